@@ -1,0 +1,30 @@
+"""The two ways of saying no: an error for a mistake in the call, a problem for a bad row."""
+
+from enum import IntEnum
+
+import duckdb
+
+
+class UsageError(duckdb.ProgrammingError):
+    """A mistake in the call. The message says what to do about it."""
+
+
+class Problem(IntEnum):
+    """Why one trajectory cannot be answered."""
+
+    NONE = 0
+    EMPTY = 1
+    NO_USABLE_FIX = 2
+    SWAPPED = 3
+    FAR = 4
+    NO_MATCH = 5
+
+
+PROBLEM_TEXTS: dict[int, str | None] = {
+    Problem.NONE: None,
+    Problem.EMPTY: "the trajectory is NULL or empty",
+    Problem.NO_USABLE_FIX: "no fix has a valid time and position",
+    Problem.SWAPPED: "longitude and latitude look swapped",
+    Problem.FAR: "the last fix is far from the model's region",
+    Problem.NO_MATCH: "no training trip matches the trajectory",
+}

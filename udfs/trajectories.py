@@ -1,0 +1,148 @@
+"""Batches of trajectories as flat arrays, and the cleaning that every function starts with."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stpme_db.udfs.clock import DAY, SECOND, Clock, utc_time
+from stpme_db.udfs.errors import Problem
+from stpme_db.udfs.geo import distance_m
+from stpme_db.udfs.jit import Bytes, Floats, Ints, kernel
+from stpme_db.udfs.ordered import sort_pairs
+from stpme_db.udfs.region import in_region
+
+NO_TIME = np.iinfo(np.int64).min
+EARLIEST, LATEST = -700_000 * DAY, 2_900_000 * DAY  # within the years 1 to 9999; DuckDB's infinities are not
+
+STRAY_DEGREES = 0.1  # a shorter step is never looked at
+STRAY_SPEED_MPS = 400.0
+STRAY_DETOUR = 20.0
+
+
+class Trajectories(NamedTuple):
+    """Trajectory i is the fixes `offsets[i]` to `offsets[i + 1]` (Eq. 1)."""
+
+    offsets: Ints
+    ts: Ints
+    lon: Floats
+    lat: Floats
+
+
+class Cleaned(NamedTuple):
+    """The trajectories that can be answered: each has a fix or more, all valid and in strict time order."""
+
+    trajectories: Trajectories
+    sources: Ints  # for each of their fixes, its place among the fixes given
+    problems: Bytes  # for each trajectory given, a Problem
+
+
+def clean(given: Trajectories, region: Ints) -> Cleaned:
+    """Skip unusable fixes, put the rest in time order, and set aside what cannot be answered.
+
+    Unusable are: an invalid time or position, (0, 0), all but one of the fixes that share a time, and a stray.
+    """
+    rows, fixes = len(given.offsets) - 1, len(given.ts)
+    offsets, ts, sources = np.zeros(rows + 1, np.int64), np.empty(fixes, np.int64), np.empty(fixes, np.int64)
+    lon, lat, problems = np.empty(fixes), np.empty(fixes), np.empty(rows, np.uint8)
+    kept = Trajectories(offsets, ts, lon, lat)
+    rows_kept, end = _clean(given, region, kept, sources, problems)
+    if end < fixes or rows_kept < rows:
+        kept, sources = Trajectories(offsets[: rows_kept + 1], ts[:end], lon[:end], lat[:end]), sources[:end]
+    return Cleaned(kept, sources, problems)
+
+
+def from_wall_clock(given: Trajectories, clock: Clock) -> Trajectories:
+    """The same fixes, with times that were written in local time moved to UTC."""
+    ts = given.ts.copy()
+    _to_utc(clock, ts)
+    ts.flags.writeable = False  # like the other arrays given, so that `clean` is compiled once
+    return given._replace(ts=ts)
+
+
+@kernel
+def _to_utc(clock: Clock, ts: Ints) -> None:
+    for i in range(len(ts)):
+        if EARLIEST < ts[i] < LATEST:
+            ts[i] = utc_time(clock, ts[i])
+
+
+@kernel
+def _clean(given: Trajectories, region: Ints, kept: Trajectories, sources: Ints, problems: Bytes) -> tuple[int, int]:
+    rows = 0
+    for row in range(len(problems)):
+        first, stop, start = given.offsets[row], given.offsets[row + 1], kept.offsets[rows]
+        end = _list_usable(given, first, stop, kept.ts, sources, start)
+        end = _copy_in_order(given, kept, sources, start, end)
+        if end > start and in_region(region, kept.lon[end - 1], kept.lat[end - 1]):
+            problems[row] = Problem.NONE
+            rows += 1
+            kept.offsets[rows] = end
+        elif first == stop:
+            problems[row] = Problem.EMPTY
+        elif _looks_swapped(region, given.lon[stop - 1], given.lat[stop - 1]):
+            problems[row] = Problem.SWAPPED
+        else:
+            problems[row] = Problem.FAR if end > start else Problem.NO_USABLE_FIX
+    return rows, kept.offsets[rows]
+
+
+@kernel
+def _looks_swapped(region: Ints, lon: float, lat: float) -> bool:
+    return in_region(region, lat, lon) and not in_region(region, lon, lat)
+
+
+@kernel
+def _list_usable(given: Trajectories, first: int, stop: int, ts: Ints, sources: Ints, start: int) -> int:
+    """Write the times and places of the valid fixes from `start` on, in time order, and return their end."""
+    end, ordered = start, True
+    for i in range(first, stop):
+        lon, lat = given.lon[i], given.lat[i]
+        if EARLIEST < given.ts[i] < LATEST and abs(lon) <= 180 and abs(lat) <= 90 and (lon != 0 or lat != 0):
+            ordered = ordered and (end == start or ts[end - 1] <= given.ts[i])
+            ts[end], sources[end] = given.ts[i], i
+            end += 1
+    if not ordered:
+        sort_pairs(ts[start:end], sources[start:end])
+    return end
+
+
+@kernel
+def _copy_in_order(given: Trajectories, kept: Trajectories, sources: Ints, start: int, stop: int) -> int:
+    """Copy the listed fixes. Of those that share a time the westernmost stays, whatever their order."""
+    end, jumps = start, False
+    for i in range(start, stop):
+        ts, lon, lat = kept.ts[i], given.lon[sources[i]], given.lat[sources[i]]
+        if end > start:
+            jumps |= max(abs(lon - kept.lon[end - 1]), abs(lat - kept.lat[end - 1])) > STRAY_DEGREES
+            if ts == kept.ts[end - 1]:
+                if lon > kept.lon[end - 1] or (lon == kept.lon[end - 1] and lat >= kept.lat[end - 1]):
+                    continue
+                end -= 1
+        kept.ts[end], kept.lon[end], kept.lat[end], sources[end] = ts, lon, lat, sources[i]
+        end += 1
+    return _drop_strays(kept, sources, start, end) if jumps and end - start > 2 else end
+
+
+@kernel
+def _drop_strays(fixes: Trajectories, sources: Ints, start: int, stop: int) -> int:
+    """Drop each fix that is far off the path of its two nearest fixes, at a speed that no vehicle reaches."""
+    end = start
+    for i in range(start, stop):
+        near = end - 1 if end > start else i + 1
+        other = end - 2 if i == stop - 1 else (i + 1 if end > start else i + 2)
+        if not (start <= min(near, other) and max(near, other) < stop and _is_stray(fixes, i, near, other)):
+            fixes.ts[end], fixes.lon[end], fixes.lat[end] = fixes.ts[i], fixes.lon[i], fixes.lat[i]
+            sources[end] = sources[i]
+            end += 1
+    return end
+
+
+@kernel
+def _is_stray(fixes: Trajectories, fix: int, near: int, other: int) -> bool:
+    lon, lat = fixes.lon, fixes.lat
+    away_m = distance_m(lon[near], lat[near], lon[fix], lat[fix])
+    return (
+        max(abs(lon[fix] - lon[near]), abs(lat[fix] - lat[near])) > STRAY_DEGREES
+        and away_m > STRAY_SPEED_MPS * abs(fixes.ts[fix] - fixes.ts[near]) / SECOND
+        and away_m > STRAY_DETOUR * distance_m(lon[near], lat[near], lon[other], lat[other])
+    )
