@@ -1,0 +1,14 @@
+-- One row for each part of each model.
+CREATE TABLE stpme_models (
+    model VARCHAR,
+    method VARCHAR,
+    options JSON,  -- those given, and those derived from the data
+    timezone VARCHAR,
+    format_version INTEGER,
+    part VARCHAR,  -- 'destinations' or 'roads'
+    version BIGINT  -- a hash of all that the part holds: it changes when predictions may
+);
+COMMENT ON TABLE stpme_models IS 'One row for each part (destinations, roads) of each model.';
+
+INSERT INTO stpme_models
+SELECT $model, $method, $options, $timezone, $format, $part, hash($method, $options, $timezone, $hashes) >> 11;

@@ -1,0 +1,54 @@
+"""Each CALL as a Python function of the same name and options, on either kind of connection."""
+
+import os
+from typing import Any
+
+import duckdb
+
+from stpme_db.dbapi import Connection
+from stpme_db.names import quoted
+from stpme_db.pep249 import plain_errors
+from stpme_db.registration import session_of
+
+AnyConnection = Connection | duckdb.DuckDBPyConnection
+Row = dict[str, Any]
+
+FRAME = "stpme_frame"
+
+
+def train_model(con: AnyConnection, source: object = "trips", **options: Any) -> Row:
+    """Train on a table, a view or a data frame of trips, and return the summary."""
+    return _rows(call(con, "train_model", source, **options))[0]
+
+
+def drop_model(con: AnyConnection, name: str = "default") -> list[Row]:
+    """Remove a model, and return the parts removed."""
+    return _rows(call(con, "drop_model", name))
+
+
+def call(con: AnyConnection, procedure: str, subject: object, /, **options: Any) -> duckdb.DuckDBPyRelation:
+    """Run `CALL procedure(subject, option := …)`, where the subject may also be a path or a data frame."""
+    con = con.duckdb if isinstance(con, Connection) else con
+    session_of(con)
+    is_frame = hasattr(subject, "__arrow_c_stream__") or hasattr(subject, "columns")
+    if is_frame:
+        con.register(FRAME, subject)
+    arguments = ", ".join(["?", *(f"{quoted(option)} := ?" for option in options)])
+    try:
+        with plain_errors():
+            values = [FRAME if is_frame else _as_text(subject), *options.values()]
+            return con.sql(f"CALL {quoted(procedure)}({arguments})", params=values)
+    finally:
+        if is_frame:
+            con.unregister(FRAME)
+
+
+def _as_text(subject: object) -> object:
+    """A Path as text that no one could take for a table's name."""
+    if isinstance(subject, list | tuple):
+        return [_as_text(item) for item in subject]
+    return os.path.join(os.curdir, subject) if isinstance(subject, os.PathLike) else subject  # noqa: PTH118
+
+
+def _rows(result: duckdb.DuckDBPyRelation) -> list[Row]:
+    return [dict(zip(result.columns, row, strict=True)) for row in result.fetchall()]

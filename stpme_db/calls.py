@@ -1,0 +1,111 @@
+"""How `CALL name(source, option := …)` runs a Python procedure.
+
+A procedure needs a cursor of its own, which would not see the caller's TEMP tables, data frames or open
+transaction. So the caller's own query reads the source and passes the rows on: see sql/calls/call.sql.
+"""
+
+import threading
+from collections import defaultdict
+from contextlib import nullcontext
+from datetime import datetime
+from string import Template
+from typing import get_args
+
+import msgspec
+import pyarrow as pa
+
+from stpme_db.catalog import PROCEDURES
+from stpme_db.job import Job, sql_text
+from stpme_db.names import is_path, name_parts, quoted
+from stpme_db.session import Session
+from stpme_db.store import headers_of
+from stpme_db.udfs.errors import UsageError
+
+SQL_TYPES = {bool: "BOOLEAN", int: "BIGINT", float: "DOUBLE", str: "VARCHAR", datetime: "TIMESTAMPTZ"}
+BUFFER_BYTES = 64 << 20
+CALLER_WAIT_S = 0.25
+
+_writing: defaultdict[tuple[str, str], threading.Lock] = defaultdict(threading.Lock)
+
+
+def macro_of(name: str) -> str:
+    """The statement that creates a procedure's macro. An option left NULL takes its default."""
+    names = [f'"{field}"' for field in PROCEDURES[name].options.__struct_fields__]
+    return Template(sql_text("calls/procedure")).substitute(
+        name=name,
+        parameters=", ".join([names[0], *(f"{option} := NULL" for option in names[1:])]),
+        options=", ".join(f"{option}: {option}" for option in names),
+    )
+
+
+class Call:
+    """One CALL: `plan` while DuckDB binds it, `stage` for each batch of its source, then `run`."""
+
+    def __init__(self, session: Session, database: str, schema: str, name: str, options: str) -> None:
+        if not session.allows_calls:
+            raise UsageError(f"{name} is not allowed on this connection")
+        self.session, self.procedure = session, PROCEDURES[name]
+        try:
+            self.options = msgspec.json.decode(options, type=self.procedure.options, strict=False)
+        except msgspec.ValidationError as error:
+            raise UsageError(f"wrong option for {name}: {error}".replace("`$.", "`")) from None
+        self.job = Job(session.cursor, database, schema, session.progress)
+        self._subject, reads = msgspec.structs.astuple(self.options)[0], self.procedure.reads
+        self._reads_table = reads == "table" or (reads == "table or files" and not is_path(self._subject))
+        self._caller = threading.get_ident()
+        self._lock = threading.Lock()
+        self._started = threading.Event()
+        self._buffer: list[pa.RecordBatch] = []
+        self._buffered_bytes = self._rows = 0
+
+    def plan(self, handle: int, threads: int) -> str:
+        columns = {
+            field.name: SQL_TYPES[(get_args(field.type) or [field.type])[0]]
+            for field in msgspec.structs.fields(self.procedure.row)
+        }
+        return Template(sql_text("calls/call")).substitute(
+            call=handle,
+            source=quoted(*name_parts(self._subject)) if self._reads_table else "range(0)",
+            runs=", ".join(f"(SELECT stpme_run_call({handle}, rows, {i}) FROM staged)" for i in range(threads)),
+            columns=msgspec.json.encode([columns]).decode(),
+        )
+
+    def stage(self, rows: pa.StructArray) -> None:
+        with self._lock:
+            self._buffer.append(pa.RecordBatch.from_struct_array(rows))
+            self._buffered_bytes += rows.get_total_buffer_size()
+            if self._buffered_bytes > BUFFER_BYTES:
+                self._flush()
+
+    def run(self) -> str | None:
+        """The result as JSON, for the one thread that gets to run the procedure.
+
+        That should be the caller's: it alone hears Ctrl-C, and DuckDB's own threads are then free to run the
+        procedure's queries. So each of those that comes here waits a moment, which leaves one turn to the caller.
+        """
+        if threading.get_ident() != self._caller:
+            self._started.wait(CALLER_WAIT_S)
+        with self._lock:
+            if self._started.is_set():
+                return None
+            self._started.set()
+        with self.job as job, _writing[job.database, writes] if (writes := self.procedure.writes) else nullcontext():
+            self._flush()
+            if self._reads_table and not self._rows:
+                raise UsageError(f"the table {self._subject} has no rows")
+            job.con.begin()
+            headers_of(job)  # refuses a database of a newer format
+            rows = self.procedure.function(job, self.options)
+            job.report("Saving")
+            job.con.commit()
+            self.session.note_commit()
+        return msgspec.json.encode(rows).decode()
+
+    def _flush(self) -> None:
+        if self._buffer:
+            rows = pa.Table.from_batches(self._buffer)
+            self.job.report("Reading the source")
+            self.job.con.register("staged_rows", rows)
+            self.job.run("calls/source")
+            self.job.con.unregister("staged_rows")
+            self._buffer, self._buffered_bytes, self._rows = [], 0, self._rows + len(rows)

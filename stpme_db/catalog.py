@@ -1,0 +1,110 @@
+"""What the modules in `functions/` declare, for `register` to install: UDFs, procedures and model loaders."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_type_hints
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+F = TypeVar("F", bound=Callable[..., Any])
+Reads = Literal["table", "table or files", "nothing"]
+
+
+class Udf(NamedTuple):
+    function: Callable[..., Any]
+    returns: str
+    kind: Literal["arrow", "native"]
+    side_effects: bool
+
+
+class Procedure(NamedTuple):
+    function: Callable[..., list[Any]]
+    options: type[msgspec.Struct]
+    row: type[msgspec.Struct]
+    reads: Reads
+    writes: str | None
+
+
+class Loader(NamedTuple):
+    function: Callable[..., Any]
+    part: str
+
+
+# DuckDB keeps a bare pointer to a UDF's function after the connection that made it closes. This keeps it valid.
+UDFS: dict[str, Udf] = {}
+PROCEDURES: dict[str, Procedure] = {}
+LOADERS: dict[str, Loader] = {}
+
+
+def udf(returns: str, *, constants: int = 0, side_effects: bool = False) -> Callable[[F], F]:
+    """Make a function of Arrow arrays the UDF `stpme_<its name>`, which takes any types and gets NULLs too.
+
+    The first `constants` arguments arrive as Python values; a batch in which they vary is split first.
+    """
+
+    def declare(function: F) -> F:
+        def call(*columns: pa.ChunkedArray) -> pa.Array:
+            arrays = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in columns]
+            return _by_constants(function, arrays[:constants], arrays[constants:])
+
+        UDFS.setdefault(f"stpme_{function.__name__}", Udf(call, returns, "arrow", side_effects))
+        return function
+
+    return declare
+
+
+def row_udf(returns: str, *, side_effects: bool = False) -> Callable[[F], F]:
+    """Like `udf`, for a function of Python values that a query calls once, not once a row."""
+
+    def declare(function: F) -> F:
+        def call(*values: Any) -> Any:  # hides the annotations, from which DuckDB would infer types
+            return function(*values)
+
+        UDFS.setdefault(f"stpme_{function.__name__}", Udf(call, returns, "native", side_effects))
+        return function
+
+    return declare
+
+
+def procedure(*, reads: Reads, writes: str | None) -> Callable[[F], F]:
+    """Make `function(job, options) -> list[Row]` a CALL of the same name. `options` and `Row` are Structs.
+
+    The first option is the CALL's positional argument. Where it names a table, the job finds the rows that the
+    caller sees there in its own table `source`. Calls that `write` the same thing wait for each other.
+    """
+
+    def declare(function: F) -> F:
+        hints = get_type_hints(function)
+        (row,) = get_args(hints["return"])
+        PROCEDURES[function.__name__] = Procedure(function, hints["options"], row, reads, writes)
+        return function
+
+    return declare
+
+
+def loader(kind: str, *, part: str) -> Callable[[F], F]:
+    """Make `function(job, header)` what reads a part of a model for the macro `stpme_load(kind, model)`."""
+
+    def declare(function: F) -> F:
+        LOADERS[kind] = Loader(function, part)
+        return function
+
+    return declare
+
+
+def _by_constants(function: Callable[..., pa.Array], constants: list[pa.Array], columns: list[pa.Array]) -> pa.Array:
+    if not constants:
+        return function(*columns)
+    first, *others = constants
+    values = first if len(first) == 1 else pc.unique(first)
+    if len(values) == 1:
+        return _by_constants(partial(function, values[0].as_py()), others, columns)
+    groups = pc.index_in(first, values).to_numpy()
+    answers = []
+    for group in range(len(values)):
+        rows = [column.filter(groups == group) for column in constants + columns]
+        answers.append(_by_constants(function, rows[: len(constants)], rows[len(constants) :]))
+    return pa.concat_arrays(answers).take(np.argsort(np.argsort(groups, kind="stable")))

@@ -1,0 +1,53 @@
+"""The arguments and options that commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+import msgspec
+from msgspec import inspect
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+existing_database = click.argument("db", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+any_database = click.argument("db", type=click.Path(dir_okay=False, path_type=Path))
+output = click.option(
+    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write a .parquet, .csv or .geojson file."
+)
+
+
+def options_of(options: type[msgspec.Struct], *skipped: str) -> Callable[[F], F]:
+    """Give a command one flag for each option of a CALL, under the same name."""
+    struct = inspect.type_info(options)
+    assert isinstance(struct, inspect.StructType)
+
+    def add_flags(command: F) -> F:
+        for field in reversed(struct.fields):
+            if field.name not in skipped:
+                command = _flag(field)(command)
+        return command
+
+    return add_flags
+
+
+def _flag(field: inspect.Field) -> Callable[[F], F]:
+    described = field.type.types[0] if isinstance(field.type, inspect.UnionType) else field.type
+    assert isinstance(described, inspect.Metadata), f"the option {field.name} needs a description"
+    name, kind = field.name.replace("_", "-"), described.type
+    settings: dict[str, Any] = {"help": (described.extra_json_schema or {})["description"]}
+    if isinstance(kind, inspect.DictType):
+        return click.option(f"--{name}", multiple=True, metavar="KEY=VALUE", callback=_pairs, **settings)
+    settings |= {"default": field.default, "show_default": True}
+    if isinstance(kind, inspect.BoolType):
+        return click.option(f"--{name}/--no-{name}", **settings)
+    if isinstance(kind, inspect.LiteralType):
+        return click.option(f"--{name}", type=click.Choice(kind.values), **settings)
+    types: dict[type, type] = {inspect.IntType: int, inspect.FloatType: float}
+    return click.option(f"--{name}", type=types.get(type(kind), str), **settings)
+
+
+def _pairs(_context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str] | None:
+    if not all("=" in pair for pair in pairs):
+        raise click.BadParameter("write it as KEY=VALUE")
+    return dict(pair.split("=", 1) for pair in pairs) or None

@@ -1,0 +1,1 @@
+"""A generated city, and the tour that `stpme demo` gives of it."""

@@ -1,0 +1,139 @@
+"""Asking a model about one trip from Python, through the same kernels as SQL but with no query to plan."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from stpme_db.predictors import DestinationPredictor, Ranker
+from stpme_db.session import Session
+from stpme_db.udfs.answers import NO_CELL
+from stpme_db.udfs.arrow_in import read_only
+from stpme_db.udfs.clock import SECOND
+from stpme_db.udfs.errors import PROBLEM_TEXTS, Problem, UsageError
+from stpme_db.udfs.hashing import NO_OBJECT, object_key
+from stpme_db.udfs.jit import Ints
+from stpme_db.udfs.trajectories import NO_TIME, Cleaned, Trajectories, clean
+
+Fixes = Iterable[Mapping[str, Any] | Sequence[Any] | None] | None
+
+FIXES_HINT = "each fix must be a dict with ts, lon and lat, or a tuple of them, where ts is a datetime"
+
+
+class Prediction(NamedTuple):
+    """A row of `predict_destination`."""
+
+    rank: int
+    cell_id: int | None = None
+    lon: float | None = None
+    lat: float | None = None
+    probability: float | None = None
+    arrival_ts: datetime | None = None
+    problem: str | None = None
+
+
+class Arrival(NamedTuple):
+    """The value of `estimate_arrival`."""
+
+    lon: float | None = None
+    lat: float | None = None
+    radius_m: float | None = None
+    ts: datetime | None = None
+    earliest: datetime | None = None
+    latest: datetime | None = None
+    problem: str | None = None
+
+
+class Model:
+    """A stored model, as `Connection.model` gives it. It follows retraining, and threads may share it.
+
+    A fix is a dict with `ts`, `lon` and `lat`, as DuckDB returns them, or a tuple in that order. `ts` is a
+    datetime, in the model's time zone if it has none, or seconds since 1970. Times come back in UTC.
+    """
+
+    def __init__(self, session: Session, database: str, name: str) -> None:
+        self.name = name
+        self._session, self._database = session, database
+        self._loaded: dict[str, tuple[int, Any]] = {}
+        self._predictor("destination")
+
+    def predict_destination(self, fixes: Fixes, k: int | None = 5, object_id: object = None) -> list[Prediction]:
+        return _predictions(self._predictor("destination"), fixes, k, object_id)
+
+    def predict_next_cell(self, fixes: Fixes, k: int | None = 5) -> list[Prediction]:
+        return _predictions(self._predictor("next cell"), fixes, k, None)
+
+    def estimate_arrival(self, fixes: Fixes, object_id: object = None) -> Arrival:
+        predictor: DestinationPredictor = self._predictor("destination")
+        trip, _, (problem,) = _read(predictor, fixes)
+        if problem:
+            return Arrival(problem=PROBLEM_TEXTS[problem])
+        lon, lat, radius_m, *seconds = [field.item() for field in predictor.arrive(trip, _keys(object_id))]
+        if math.isnan(lon):
+            return Arrival(problem=PROBLEM_TEXTS[Problem.NO_MATCH])
+        now = trip.ts.item(-1) / SECOND
+        ts, earliest, latest = [datetime.fromtimestamp(now + after, UTC) for after in seconds]
+        return Arrival(lon, lat, radius_m, ts, earliest, latest)
+
+    def _predictor(self, kind: str) -> Any:
+        commits = Session.commits
+        loaded = self._loaded.get(kind)
+        if loaded is None or loaded[0] != commits:
+            loaded = self._loaded[kind] = commits, self._session.load(None, self._database, kind, self.name).value
+        return loaded[1]
+
+
+def _predictions(ranker: Ranker, fixes: Fixes, k: int | None, object_id: object) -> list[Prediction]:
+    trip, _, problems = _read(ranker, fixes)
+    if problem := problems.item():
+        return [Prediction(1, problem=PROBLEM_TEXTS[problem])]
+    cells, probabilities, seconds = ranker.rank(trip, _keys(object_id), k)
+    now, (ids, lon, lat, _) = trip.ts.item(-1) / SECOND, ranker.places
+    rows = []
+    for i, cell in enumerate(cells.tolist()[0]):
+        if cell != NO_CELL:
+            arrival = datetime.fromtimestamp(now + seconds.item(i), UTC)
+            rows.append(
+                Prediction(i + 1, ids.item(cell), lon.item(cell), lat.item(cell), probabilities.item(i), arrival)
+            )
+    return rows or [Prediction(1, problem=PROBLEM_TEXTS[Problem.NO_MATCH])]
+
+
+def _read(ranker: Ranker, fixes: Fixes) -> Cleaned:
+    times, lons, lats = [], [], []
+    try:
+        for fix in () if fixes is None else fixes:
+            ts, lon, lat = (fix["ts"], fix["lon"], fix["lat"]) if isinstance(fix, dict) else _fields(fix)
+            times.append(_microseconds(ts, ranker.basis.header.timezone))
+            lons.append(lon)
+            lats.append(lat)
+        size = len(times)
+        whole, degrees = read_only(np.array([0, size, *times], np.int64)), read_only(np.array(lons + lats, np.float64))
+    except (KeyError, TypeError, ValueError) as error:
+        raise UsageError(f"{FIXES_HINT} ({error!r})") from None
+    return clean(Trajectories(whole[:2], whole[2:], degrees[:size], degrees[size:]), ranker.basis.region)
+
+
+def _fields(fix: Any) -> Sequence[Any]:
+    if isinstance(fix, tuple) and not hasattr(fix, "_asdict"):
+        return fix
+    if isinstance(fix, Mapping | tuple):
+        named = fix if isinstance(fix, Mapping) else fix._asdict()  # type: ignore[attr-defined]
+        return named["ts"], named["lon"], named["lat"]
+    return (None, None, None) if fix is None else fix
+
+
+def _microseconds(ts: Any, timezone: str) -> int:
+    if ts is None or ts != ts:  # pandas' NaT, or NaN
+        return NO_TIME
+    if isinstance(ts, datetime):
+        ts = (ts if ts.tzinfo else ts.replace(tzinfo=ZoneInfo(timezone))).timestamp()
+    return round(ts * SECOND) if abs(ts) < 1e12 else NO_TIME
+
+
+def _keys(object_id: object) -> Ints:
+    text = None if object_id is None else np.frombuffer(str(object_id).encode(), np.uint8)
+    return np.array([NO_OBJECT if text is None else object_key(text)], np.int64)

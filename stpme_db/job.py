@@ -1,0 +1,104 @@
+"""The one executor of the files under sql/."""
+
+from collections.abc import Callable
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from stpme_db.handles import Handle
+from stpme_db.names import quoted
+
+SQL_FOLDER = Path(str(files("stpme_db.sql")))
+
+Progress = Callable[[str, float | None], None]  # what is being done, and the share of it that is done
+
+
+def sql_text(name: str) -> str:
+    return (SQL_FOLDER / f"{name}.sql").read_text(encoding="utf-8")
+
+
+class Job:
+    """A cursor of its own for one piece of work: a CALL, or reading a model.
+
+    Its TEMP tables hold the steps between, and vanish with it, as does whatever it has not committed. Stored
+    tables are those of the schema `main` in the caller's current database.
+    """
+
+    def __init__(
+        self, parent: duckdb.DuckDBPyConnection, database: str, schema: str = "main", progress: Progress | None = None
+    ) -> None:
+        self.con = parent.cursor()
+        self.con.execute(f"USE {quoted(database, 'main')}")
+        self.database, self.callers_schema = database, schema
+        self.variables: dict[str, Any] = {}  # the $names that every file may use
+        self.rehearsing = False  # if set, stored tables are made as TEMP tables, which hide the real ones
+        self._progress = progress
+        self._lent: list[Handle] = []
+
+    def __enter__(self) -> "Job":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.con.close()
+        self._lent.clear()
+
+    def report(self, doing: str, share_done: float | None = None) -> None:
+        if self._progress:
+            self._progress(doing, share_done)
+
+    def lend(self, value: object) -> int:
+        """A number for a $name, which a UDF turns back into `value` with `handles.resolve`."""
+        self._lent.append(Handle(value))
+        return self._lent[-1].number
+
+    def run(self, name: str, **variables: Any) -> duckdb.DuckDBPyConnection:
+        """Run sql/<name>.sql with its $names filled in, and return the cursor, which holds the last result.
+
+        A file named stpme_* makes a stored table. Its definition runs only where the table is missing.
+        """
+        statements = self.con.extract_statements(sql_text(name))
+        if Path(name).name.startswith("stpme_"):
+            self.create(name)
+            statements = [statement for statement in statements if not _defines(statement)]
+        for statement in statements:
+            self.con.execute(statement, self._parameters(statement, variables))
+        return self.con
+
+    def create(self, name: str) -> None:
+        """Make the stored table that sql/<name>.sql defines, if it is missing, and leave it empty."""
+        if Path(name).name not in self.stored_tables():
+            for statement in filter(_defines, self.con.extract_statements(sql_text(name))):
+                text = statement.query
+                self.con.execute(text.replace("CREATE TABLE", "CREATE TEMP TABLE") if self.rehearsing else text)
+
+    def stored_tables(self) -> set[str]:
+        rows = self.run("stored_tables", database="temp" if self.rehearsing else self.database).fetchall()
+        return {name for (name,) in rows}
+
+    def row(self, name: str, **variables: Any) -> dict[str, Any]:
+        result = self.run(name, **variables)
+        return dict(zip([column[0] for column in result.description], result.fetchall()[0], strict=True))
+
+    def arrays(self, name: str, **variables: Any) -> dict[str, NDArray[Any]]:
+        """The result's columns, which must hold no NULL."""
+        return {key: np.asarray(column) for key, column in self.run(name, **variables).fetchnumpy().items()}
+
+    def table(self, name: str, **variables: Any) -> pa.Table:
+        """The result of a file that is one query, as Arrow."""
+        (query,) = self.con.extract_statements(sql_text(name))
+        return self.con.sql(query.query, params=self._parameters(query, variables)).to_arrow_table()
+
+    def columns(self, table: str) -> list[str]:
+        return self.con.table(table).columns
+
+    def _parameters(self, statement: duckdb.Statement, variables: dict[str, Any]) -> dict[str, Any]:
+        return {key: (self.variables | variables)[key] for key in statement.named_parameters}
+
+
+def _defines(statement: duckdb.Statement) -> bool:
+    return statement.type in (duckdb.StatementType.CREATE, duckdb.StatementType.ALTER)

@@ -1,0 +1,45 @@
+"""The options of the CALLs for models. Their macros, checks and command-line flags are all made from these."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+ModelName = Annotated[str, Meta(min_length=1, description="The model's name.")]
+TripsTable = Annotated[str, Meta(description="A table or view of trips.")]
+TimeZone = Annotated[str, Meta(description="An IANA time zone. By default, that of the place where the trips are.")]
+
+
+class TrainOptions(Struct, frozen=True):
+    """Learn from a table of trips where trips end, and store it as a model in place of any of the same name."""
+
+    source: TripsTable = "trips"
+    model: ModelName = "default"
+    method: Annotated[str, Meta(description="stpme_plus, stpme, markov2, subsyn or matching.")] = "stpme"
+    timezone: TimeZone | None = None
+    timeslots: Annotated[int, Meta(ge=0, le=96, description="Timeslots in a day; 0 ignores the time.")] = 12
+    grid: Annotated[Literal["sigp", "uniform"], Meta(description="Split busy cells (SIGP), or not.")] = "sigp"
+    grid_size: (
+        Annotated[
+            int,
+            Meta(
+                ge=1, le=256, description="The paper's d: the fixes start in at most d × d cells. 8, or 30 if uniform."
+            ),
+        ]
+        | None
+    ) = None
+    cell_fixes: (
+        Annotated[int, Meta(ge=1, description="The paper's n: a cell with this many fixes is split. From the data.")]
+        | None
+    ) = None
+    regular_trips: (
+        Annotated[int, Meta(ge=1, description="The paper's m: stpme keeps this many trips of lowest entropy. All.")]
+        | None
+    ) = None
+    synthesis: Annotated[bool, Meta(description="Whether stpme adds synthesized trips (Alg. 3).")] = True
+    location_entropy: Annotated[bool, Meta(description="Whether stpme weighs cells by entropy (Eq. 10).")] = True
+
+
+class DropOptions(Struct, frozen=True):
+    """Remove a model, with its roads."""
+
+    name: ModelName = "default"

@@ -1,0 +1,57 @@
+"""A destination model in memory. SQL and the direct call both predict through these."""
+
+from abc import ABC, abstractmethod
+
+from stpme_db.job import Job
+from stpme_db.methods import method_named
+from stpme_db.model_tables import read_backoff, read_basis
+from stpme_db.store import Header
+from stpme_db.udfs import markov
+from stpme_db.udfs.answers import Arrivals, Ranking, empty_arrivals, empty_ranking
+from stpme_db.udfs.errors import UsageError
+from stpme_db.udfs.jit import Ints
+from stpme_db.udfs.trajectories import Trajectories
+
+
+class Ranker(ABC):
+    """Ranks the cells of one grid."""
+
+    def __init__(self, job: Job, header: Header, grid: str) -> None:
+        self.basis = read_basis(job, header)
+        self.places = self.basis.grids[grid].places
+
+    def rank(self, trajectories: Trajectories, objects: Ints, k: int | None) -> Ranking:
+        cells = len(self.places.cell_id)
+        if k is not None and k < 1:
+            raise UsageError(f"k is {k}; it must be 1 or more, or NULL for all cells")
+        ranking = empty_ranking(len(objects), min(k or cells, cells))
+        self._fill(trajectories, objects, ranking)
+        return ranking
+
+    @abstractmethod
+    def _fill(self, trajectories: Trajectories, objects: Ints, ranking: Ranking) -> None: ...
+
+
+class DestinationPredictor(Ranker):
+    def __init__(self, job: Job, header: Header) -> None:
+        super().__init__(job, header, "destination")
+        self._method = method_named(header.method)(job, self.basis)
+
+    def _fill(self, trajectories: Trajectories, objects: Ints, ranking: Ranking) -> None:
+        self._method.rank(trajectories, objects, ranking)
+
+    def arrive(self, trajectories: Trajectories, objects: Ints) -> Arrivals:
+        arrivals = empty_arrivals(len(objects))
+        self._method.arrive(trajectories, objects, arrivals)
+        return arrivals
+
+
+class NextCellPredictor(Ranker):
+    """The literal reading of Eq. 9 and 10, whatever the model's method."""
+
+    def __init__(self, job: Job, header: Header) -> None:
+        super().__init__(job, header, "state")
+        self._model = read_backoff(job, self.basis, "next", by_entropy=header.settings["location_entropy"])
+
+    def _fill(self, trajectories: Trajectories, objects: Ints, ranking: Ranking) -> None:
+        markov.rank(self.basis.space, self._model, True, trajectories, ranking)
