@@ -21,6 +21,11 @@ def train_model(con: AnyConnection, source: object = "trips", **options: Any) ->
     return _rows(call(con, "train_model", source, **options))[0]
 
 
+def evaluate_model(con: AnyConnection, source: object = "trips", **options: Any) -> list[Row]:
+    """Score a model on finished trips, and return a row for each share of the trip completed, then one for all."""
+    return _rows(call(con, "evaluate_model", source, **options))
+
+
 def drop_model(con: AnyConnection, name: str = "default") -> list[Row]:
     """Remove a model, and return the parts removed."""
     return _rows(call(con, "drop_model", name))

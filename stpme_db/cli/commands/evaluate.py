@@ -1,0 +1,77 @@
+"""stpme evaluate"""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from stpme_db.cli.parameters import existing_database, options_of, output
+from stpme_db.evaluation.options import USUAL_HOLDOUT, EvaluateOptions
+
+NOT_FIGURES = ("method", "share", "holdout", "note")
+
+
+@click.command(short_help="Measure how well a model predicts trips that it has not seen.")
+@existing_database
+@click.argument("file", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@options_of(EvaluateOptions)
+@click.option("--read-only", is_flag=True, help="Open the database so that other readers can too; store nothing.")
+@output
+def evaluate(db: Path, file: Path | None, source: str, read_only: bool, output: Path | None, **options: Any) -> None:
+    """Cut finished trips short, predict where and when they end, and score that beside a guess of the last fix.
+
+    The test trips are a Parquet FILE or the table --source. With neither, the latest fifth of the table trips is
+    scored by a model like yours, trained on the rest. Your own model is never changed.
+    """
+    from stpme_db.api import call
+    from stpme_db.cli.output import emit
+    from stpme_db.cli.running import opened, showing_progress
+
+    has_source = click.get_current_context().get_parameter_source("source") != ParameterSource.DEFAULT
+    if file and has_source:
+        raise click.UsageError("give the test trips as FILE or as --source, not both")
+    if not (file or has_source) and options["holdout"] is None:
+        options["holdout"] = USUAL_HOLDOUT
+    with opened(db, read_only=read_only or not os.access(db, os.W_OK)) as con:
+        with showing_progress(con):
+            result = call(con, "evaluate_model", con.read_parquet(str(file)) if file else source, **options)
+        rows = result.to_arrow_table().to_pylist()
+        if output or not sys.stdout.isatty():
+            emit(result, output)
+        else:
+            _show(rows)
+    if rows[0]["note"]:
+        click.echo(f"Note: {rows[0]['note']}", err=True)
+
+
+def _show(rows: list[dict[str, Any]]) -> None:
+    """There are too many columns for a terminal, so turn them into lines: by share, or by method if several."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    overall = [row for row in rows if row["share"] is None]
+    shares = {row["share"]: f"{row['share']:.0%}" for row in rows if row["share"] is not None}
+    if len(overall) == 1:
+        shown, headings = rows, [rows[0]["method"], *shares.values(), "all"]
+    else:
+        shown, headings = overall, ["", *(row["method"] for row in overall)]
+    held_out = rows[0]["holdout"] and f"The latest {100 * rows[0]['holdout']:g}% of the trips, held out from training"
+    table = Table(*headings, box=box.SIMPLE_HEAD, title=held_out)
+    for column in table.columns[1:]:
+        column.justify = "right"
+    for figure in rows[0]:
+        if figure not in NOT_FIGURES:
+            table.add_row(figure, *(_text(figure, row[figure]) for row in shown))
+        if figure == "mean_miss_km" and shown is overall:
+            for share, label in shares.items():
+                table.add_row(f"  at {label}", *(_text(figure, row[figure]) for row in rows if row["share"] == share))
+    Console().print(table)
+
+
+def _text(figure: str, value: float | None) -> str:
+    digits = 0 if isinstance(value, int) else 1 if figure.endswith(("_s", "_us")) else 3
+    return "" if value is None else f"{value:,.{digits}f}"

@@ -1,0 +1,1 @@
+"""Scoring a model on trips whose ends are known."""
