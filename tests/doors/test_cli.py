@@ -1,0 +1,104 @@
+import csv
+import shutil
+import signal
+import subprocess
+import sys
+
+import click
+import duckdb
+import pytest
+from click.testing import CliRunner
+from command_line import STPME, stpme
+
+from stpme_db import cli
+from stpme_db.cli.running import opened
+from stpme_db.cli.shell import run_shell
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    file = tmp_path_factory.mktemp("demo") / "city.duckdb"
+    return file, stpme("demo", file, "--trips", 2000, cwd=file.parent)
+
+
+@pytest.fixture
+def db(demo, tmp_path):
+    return shutil.copy(demo[0], tmp_path)
+
+
+def test_the_demo_shows_predictions_beside_the_truth_and_overwrites_nothing(demo):
+    file, result = demo
+    assert result.returncode == 0, result.stderr
+    assert all(word in result.stdout for word in ("predicted", "went_to", "Airport", "last_fix_miss_km"))
+    assert "exists" in stpme("demo", file).stderr
+
+
+def test_train_prints_csv_to_a_pipe_and_progress_to_stderr(db):
+    result = stpme("train", db, "--model", "night", "--method", "stpme", "--no-synthesis", "--timezone", "UTC")
+    (summary,) = csv.DictReader(result.stdout.splitlines())
+    assert (summary["model"], summary["trips"], summary["timezone"]) == ("night", "1800", "UTC")
+    assert "Drawing cells" in result.stderr
+    assert "Synthesizing" not in result.stderr
+
+
+def test_sql_takes_a_query_or_a_script_and_writes_files(db, tmp_path):
+    assert stpme("sql", db, input="CREATE TABLE t AS SELECT 1 AS a; SELECT a + 1 AS b FROM t").stdout == "b\n2\n"
+    stpme("sql", db, "--read-only", "FROM predict_destination_batch('live', k := 2)", "-o", tmp_path / "out.parquet")
+    assert duckdb.read_parquet(str(tmp_path / "out.parquet")).count("*").fetchall() == [(400,)]
+
+
+def test_the_shell_carries_on_after_an_error(monkeypatch, capfd):
+    lines = iter(["FROM nowhere;", "SELECT lz_entropy(", "[1, 2]) AS bits;"])
+
+    def typed(_prompt):
+        for line in lines:
+            return line
+        raise EOFError
+
+    monkeypatch.setattr("builtins.input", typed)
+    with opened(":memory:") as con:
+        run_shell(con)
+    out, err = capfd.readouterr()
+    assert out == "bits\n2.0\n"
+    assert "nowhere does not exist" in err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "message"),
+    [
+        (["train", "{db}", "--method", "magic"], 1, "Error: no method named 'magic'"),
+        (["sql", "{db}", "SELEC 1"], 1, "syntax error"),
+        (["sql", __file__, "SELECT 1"], 1, "not a valid DuckDB database"),
+        (["train", "missing.duckdb"], 2, "does not exist"),
+        (["train", "{db}", "--timeslots", "many"], 2, "not a valid integer"),
+    ],
+)
+def test_an_error_is_one_line_and_an_exit_code(db, arguments, code, message):
+    result = stpme(*(argument.format(db=db) for argument in arguments))
+    (error,) = [line for line in result.stderr.splitlines() if not line.endswith("...")]
+    assert (result.returncode, result.stdout) == (code, "")
+    assert message in error
+
+
+def test_ctrl_c_stops_training_and_keeps_the_old_model(db):
+    stpme(
+        "sql",
+        db,
+        "CREATE TABLE many AS SELECT * REPLACE (trip_id * 1000 + i AS trip_id) FROM trips, range(50) AS r (i)",
+    )
+    before = stpme("sql", db, "FROM stpme_models").stdout
+    with subprocess.Popen([*STPME, "train", db, "--source", "many"], stderr=subprocess.PIPE, text=True) as trainer:
+        assert "Drawing cells...\n" in trainer.stderr
+        trainer.send_signal(signal.SIGINT)
+        assert "Traceback" not in trainer.stderr.read()
+    assert trainer.returncode == cli.INTERRUPTED
+    assert stpme("sql", db, "FROM stpme_models").stdout == before
+
+
+def test_help_describes_every_option_without_importing_the_engine():
+    for name, command in cli.stpme.commands.items():
+        assert command.help, name
+        assert all(option.help for option in command.params if isinstance(option, click.Option)), name
+        assert CliRunner().invoke(cli.stpme, [name, "--help"]).exit_code == 0
+    code = "import sys, stpme_db.cli; print(sorted({'duckdb', 'numba', 'numpy', 'pyarrow'} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
