@@ -35,6 +35,7 @@ def call(con: AnyConnection, procedure: str, subject: object, /, **options: Any)
     """Run `CALL procedure(subject, option := …)`, where the subject may also be a path or a data frame."""
     con = con.duckdb if isinstance(con, Connection) else con
     session_of(con)
+    con.abort()  # of a half-read result, as `execute` would
     is_frame = hasattr(subject, "__arrow_c_stream__") or hasattr(subject, "columns")
     if is_frame:
         con.register(FRAME, subject)

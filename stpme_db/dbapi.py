@@ -56,6 +56,7 @@ class _Line:
             cursor, self.reader = self.reader and self.reader(), None
             if cursor:
                 cursor._set_rows_aside()
+            self.con.abort()
             yield self.con
 
 
@@ -152,6 +153,9 @@ class Cursor:
 
     def close(self) -> None:
         self._closed, self._rows = True, None
+        if self._line and self._line.reader and self._line.reader() is self:
+            with suppress(duckdb.ConnectionException), self._line.cleared():
+                pass  # ends a half-read query, which would keep its transaction open
 
     def execute(self, sql: str, parameters: Parameters = None) -> Self:
         line = self._open_line()
@@ -213,23 +217,27 @@ class Cursor:
                 raise pep249.ProgrammingError("there are no rows to fetch; execute a query first")
             if isinstance(self._rows, Exception):
                 raise self._rows
-            return getattr(self._rows, how)(*arguments)
+            rows = getattr(self._rows, how)(*arguments)
+            return getattr(self._as_result(None), how)() if rows is None and how != "fetchone" else rows
 
     def _set_rows_aside(self) -> None:
-        """Copy what is left of the result to a DuckDB cursor of its own, with the same names and types."""
-        if self._rows is None or self.description is None:
-            return
+        """Copy what is left of the result to a DuckDB cursor of its own."""
         try:
-            table = self._rows.to_arrow_table()
+            self._rows = self._rows and self._as_result(self._rows.to_arrow_table())
         except duckdb.Error as error:
             self._rows = error
-            return
-        numbered = table.rename_columns([str(i) for i in range(table.num_columns)])
+
+    def _as_result(self, table: pa.Table | None) -> duckdb.DuckDBPyConnection:
+        """A DuckDB cursor that holds these rows, or none, with the names and types of the result."""
+        described = self.description or []
+        numbers = [str(i) for i in range(len(described))]
+        table = pa.table(dict.fromkeys(numbers, pa.nulls(0))) if table is None else table.rename_columns(numbers)
         columns = [
-            duckdb.ColumnExpression(str(i)).cast(kind).alias(name)
-            for i, (name, kind, *_) in enumerate(self.description)
+            duckdb.ColumnExpression(str(i)).cast(kind).alias(name) for i, (name, kind, *_) in enumerate(described)
         ]
-        self._rows = self._rows.cursor().from_arrow(numbered).select(*columns)
+        cursor = self.connection._open_database().cursor()
+        cursor.register("rows", table)
+        return cursor.execute(cursor.sql("FROM rows").select(*columns).sql_query())
 
 
 def _has_rows(con: duckdb.DuckDBPyConnection, sql: str) -> bool:

@@ -90,15 +90,12 @@ def _predictions(ranker: Ranker, fixes: Fixes, k: int | None, object_id: object)
     trip, _, problems = _read(ranker, fixes)
     if problem := problems.item():
         return [Prediction(1, problem=PROBLEM_TEXTS[problem])]
-    cells, probabilities, seconds = ranker.rank(trip, _keys(object_id), k)
-    now, (ids, lon, lat, _) = trip.ts.item(-1) / SECOND, ranker.places
-    rows = []
+    cells, lon, lat, probability, seconds = ranker.rank(trip, _keys(object_id), k)
+    now, ids, rows = trip.ts.item(-1) / SECOND, ranker.places.cell_id, []
     for i, cell in enumerate(cells.tolist()[0]):
         if cell != NO_CELL:
             arrival = datetime.fromtimestamp(now + seconds.item(i), UTC)
-            rows.append(
-                Prediction(i + 1, ids.item(cell), lon.item(cell), lat.item(cell), probabilities.item(i), arrival)
-            )
+            rows.append(Prediction(i + 1, ids.item(cell), lon.item(i), lat.item(i), probability.item(i), arrival))
     return rows or [Prediction(1, problem=PROBLEM_TEXTS[Problem.NO_MATCH])]
 
 

@@ -34,6 +34,8 @@ class Job:
     ) -> None:
         self.con = parent.cursor()
         self.con.execute(f"USE {quoted(database, 'main')}")
+        for (setting,) in self.con.execute(sql_text("unusual_settings")).fetchall():
+            self.con.execute(f"SET SESSION {setting}")
         self.database, self.callers_schema = database, schema
         self.variables: dict[str, Any] = {}  # the $names that every file may use
         self.rehearsing = False  # if set, stored tables are made as TEMP tables, which hide the real ones

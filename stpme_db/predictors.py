@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 
+import numpy as np
+
 from stpme_db.job import Job
 from stpme_db.methods import method_named
 from stpme_db.model_tables import read_backoff, read_basis
@@ -16,6 +18,8 @@ from stpme_db.udfs.trajectories import Trajectories
 class Ranker(ABC):
     """Ranks the cells of one grid."""
 
+    _finds_points = False
+
     def __init__(self, job: Job, header: Header, grid: str) -> None:
         self.basis = read_basis(job, header)
         self.places = self.basis.grids[grid].places
@@ -26,6 +30,10 @@ class Ranker(ABC):
             raise UsageError(f"k is {k}; it must be 1 or more, or NULL for all cells")
         ranking = empty_ranking(len(objects), min(k or cells, cells))
         self._fill(trajectories, objects, ranking)
+        if not self._finds_points:
+            self.places.lon.take(ranking.cell, out=ranking.lon, mode="wrap")
+            self.places.lat.take(ranking.cell, out=ranking.lat, mode="wrap")
+        np.ceil(ranking.seconds, out=ranking.seconds)  # finer times would only look exact
         return ranking
 
     @abstractmethod
@@ -36,6 +44,7 @@ class DestinationPredictor(Ranker):
     def __init__(self, job: Job, header: Header) -> None:
         super().__init__(job, header, "destination")
         self._method = method_named(header.method)(job, self.basis)
+        self._finds_points = self._method.finds_points
 
     def _fill(self, trajectories: Trajectories, objects: Ints, ranking: Ranking) -> None:
         self._method.rank(trajectories, objects, ranking)
@@ -43,6 +52,8 @@ class DestinationPredictor(Ranker):
     def arrive(self, trajectories: Trajectories, objects: Ints) -> Arrivals:
         arrivals = empty_arrivals(len(objects))
         self._method.arrive(trajectories, objects, arrivals)
+        for seconds in (arrivals.seconds, arrivals.earliest_s, arrivals.latest_s):
+            np.ceil(seconds, out=seconds)
         return arrivals
 
 

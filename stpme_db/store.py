@@ -75,6 +75,7 @@ def seal(job: Job, part: str, method: str, settings: dict[str, Any], timezone: s
     """Write the header of a part whose tables are complete. Its version is a hash of all that they hold."""
     model, options = job.variables["model"], json.dumps(settings, sort_keys=True)
     hashes = [job.row("table_hash", table=table)["hash"] for table in _tables_of(job, part)]
+    hashes = [value for value in hashes if value is not None]  # another method's tables change nothing
     job.run("remove_header", part=part)
     job.run(
         "stpme_models",

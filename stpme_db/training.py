@@ -53,7 +53,7 @@ class Training:
 
     def partition_states(self) -> None:
         """The grid 'state'. Its size follows the number of trips, so the sampling rate does not matter."""
-        usual = max(round(self.scales.fixes / math.sqrt(self.scales.trips)), 2)
+        usual = max(round(1.5 * self.scales.fixes / math.sqrt(self.scales.trips)), 2)
         self.settings["cell_fixes"] = self.options.cell_fixes or usual
         self.partition("state", "fixes", self.settings["cell_fixes"], self.scales.typical_m / 16)
 

@@ -31,5 +31,5 @@ def timezone_at(lon: float, lat: float) -> str:
 
 
 def _timezone_of_source(job: Job) -> str:
-    places = job.run("busiest_place").fetchall()
-    return timezone_at(*places[0]) if places else "UTC"
+    place = job.row("busiest_place")
+    return "UTC" if place["lon"] is None else timezone_at(**place)

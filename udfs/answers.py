@@ -14,6 +14,8 @@ class Ranking(NamedTuple):
     """The k likeliest cells, likeliest first. NO_CELL in the first column says that there is no answer."""
 
     cell: Ints  # the cell's number in its grid
+    lon: Floats
+    lat: Floats
     probability: Floats
     seconds: Floats
 
@@ -30,7 +32,8 @@ class Arrivals(NamedTuple):
 
 
 def empty_ranking(rows: int, k: int) -> Ranking:
-    return Ranking(np.empty((rows, k), np.int64), np.empty((rows, k)), np.empty((rows, k)))
+    shape = rows, k
+    return Ranking(np.empty(shape, np.int64), np.empty(shape), np.empty(shape), np.empty(shape), np.empty(shape))
 
 
 def empty_arrivals(rows: int) -> Arrivals:

@@ -71,8 +71,8 @@ def ranking_column(cleaned: Cleaned, places: Places, ranking: Ranking) -> pa.Arr
     entries = structs(
         rank=np.tile(np.arange(1, k + 1, dtype=np.int32), rows),
         cell_id=places.cell_id[cells],
-        lon=places.lon[cells],
-        lat=places.lat[cells],
+        lon=ranking.lon.ravel(),
+        lat=ranking.lat.ravel(),
         probability=ranking.probability.ravel(),
         arrival_ts=times_after(cleaned.trajectories, ranking.seconds),
         problem=no_problems(rows * k),

@@ -74,7 +74,8 @@ def build_backoff(grid: Grid, top_level: int, counts: Counts, visits: Visits, we
     first_visit, size = len(counts.cell), len(weights)
     of_node, node_ranges = _node_contexts(grid, top_level, counts.cell)
     pairs = _run_starts(counts.cell, counts.previous)
-    timed = _run_starts(counts.cell, counts.previous, counts.timeslot)
+    one_timeslot = (counts.timeslot == counts.timeslot[:1]).all()  # timed contexts would repeat their parents
+    timed = pairs[:1] if one_timeslot else _run_starts(counts.cell, counts.previous, counts.timeslot)
     slots = _run_starts(visits.timeslot)
     first_pair = 1 + node_ranges.shape[1]
     pair_of_timed = first_pair + np.cumsum(np.isin(timed[:-1], pairs, kind="table")) - 1

@@ -12,8 +12,10 @@ BISECTION_ROUNDS = 10
 
 
 @simd_kernel
-def least_miss(places: Places, cells: Ints, chances: Floats, work: Float32s) -> tuple[float, float, float]:
-    """The (lon, lat) with the least expected miss, and the radius around it that holds COVERAGE of the chances.
+def least_miss(
+    places: Places, cells: Ints, chances: Floats, work: Float32s, held: float = COVERAGE
+) -> tuple[float, float, float]:
+    """The (lon, lat) with the least expected miss, and the radius around it that holds a share `held` of the chances.
 
     This is the geometric median, by Weiszfeld's iteration from the first cell, which should be a likely one.
     `work` has four rows, each at least as long as `cells`.
@@ -33,12 +35,12 @@ def least_miss(places: Places, cells: Ints, chances: Floats, work: Float32s) -> 
         at_x, at_y = sum_x / total, sum_y / total
     for i in range(len(cells)):
         x[i] = (x[i] - at_x) ** 2 + (y[i] - at_y) ** 2
-    radius_m = _radius_m(x[: len(cells)], blur, weight)
+    radius_m = _radius_m(x[: len(cells)], blur, weight, held)
     return wrap_lon(lon + at_x / east), lat + at_y / METRES_PER_DEGREE, radius_m
 
 
 @simd_kernel
-def _radius_m(squares: Float32s, blur: Float32s, weight: Float32s) -> float:
+def _radius_m(squares: Float32s, blur: Float32s, weight: Float32s, held: float) -> float:
     """Bisect on a log scale. Within a cell, the squared miss is taken as even up to twice the squared spread."""
     low, high = 1.0, 2e7
     for _ in range(BISECTION_ROUNDS):
@@ -46,5 +48,5 @@ def _radius_m(squares: Float32s, blur: Float32s, weight: Float32s) -> float:
         for i in range(len(squares)):
             within += weight[i] * min(max((radius_m * radius_m - squares[i]) / (2 * blur[i]), 0.0), 1.0)
             total += weight[i]
-        low, high = (radius_m, high) if within < COVERAGE * total else (low, radius_m)
+        low, high = (radius_m, high) if within < held * total else (low, radius_m)
     return high

@@ -18,6 +18,8 @@ from stpme_db.udfs.trajectories import Trajectories
 
 LONGEST_CHAIN = FINEST_LEVEL + 4
 ENOUGH_CHANCE = 0.98  # the point and the radius are taken from cells that hold at least this much
+# Counting steps favours long trips and smoothing widens the tails, so this much holds the truth 80 times in 100.
+RADIUS_HOLDS = 0.7
 DEVIATIONS = NormalDist().inv_cdf((1 + COVERAGE) / 2)
 
 
@@ -41,7 +43,7 @@ def _context_of(space: StateSpace, model: Backoff, trajectories: Trajectories, t
 
 
 @kernel
-def _seconds_left(log_s: float, spent_s: float) -> float:
+def seconds_left(log_s: float, spent_s: float) -> float:
     """Times were counted from entering the cell. A trip that is overdue still has some way to go."""
     seconds = math.exp(log_s) - 1
     return max(seconds - spent_s, seconds / 4, 0.0)
@@ -91,7 +93,7 @@ def _rank(
             taken[entry["cell"]] = trip + 1
             ranking.cell[trip, rank] = NO_CELL if best == NO_CELL else entry["cell"]
             ranking.probability[trip, rank] = probability / total
-            ranking.seconds[trip, rank] = _seconds_left(entry["log_s"], spent_s)
+            ranking.seconds[trip, rank] = seconds_left(entry["log_s"], spent_s)
 
 
 def rank(space: StateSpace, model: Backoff, moving_on: bool, trajectories: Trajectories, ranking: Ranking) -> None:
@@ -133,11 +135,11 @@ def arrive(
         lon, lat, radius_m = known[context, 0], known[context, 1], known[context, 2]
         if math.isnan(lon + lat + radius_m):
             listed = _list_chances(model, context, taken, trip, cells, chances)
-            lon, lat, radius_m = least_miss(places, cells[:listed], chances, work)
+            lon, lat, radius_m = least_miss(places, cells[:listed], chances, work, RADIUS_HOLDS)
             known[context, 0], known[context, 1], known[context, 2] = lon, lat, radius_m
         arrivals.lon[trip], arrivals.lat[trip], arrivals.radius_m[trip] = lon, lat, radius_m
         log_s = float(model.contexts[context]["log_s"])
         margin = DEVIATIONS * math.sqrt(max(model.contexts[context]["log_s_squared"] - log_s * log_s, 0.0))
-        arrivals.seconds[trip] = _seconds_left(log_s, spent_s)
-        arrivals.earliest_s[trip] = _seconds_left(log_s - margin, spent_s)
-        arrivals.latest_s[trip] = _seconds_left(log_s + margin, spent_s)
+        arrivals.seconds[trip] = seconds_left(log_s, spent_s)
+        arrivals.earliest_s[trip] = seconds_left(log_s - margin, spent_s)
+        arrivals.latest_s[trip] = seconds_left(log_s + margin, spent_s)

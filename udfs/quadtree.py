@@ -56,7 +56,7 @@ def level_for(size_m: float, lat: float) -> int:
     return min(max(level, 0), FINEST_LEVEL)
 
 
-def _columns_and_rows(cells: Ints) -> tuple[Ints, Ints]:
+def columns_and_rows(cells: Ints) -> tuple[Ints, Ints]:
     bits = np.arange(FINEST_LEVEL)
     pairs = (cells ^ 1 << 2 * level_of(cells))[:, None] >> 2 * bits
     return ((pairs & 1) << bits).sum(axis=1), ((pairs >> 1 & 1) << bits).sum(axis=1)
@@ -64,7 +64,7 @@ def _columns_and_rows(cells: Ints) -> tuple[Ints, Ints]:
 
 def bounds(cells: Ints) -> dict[str, Floats]:
     """Each cell's edges, in degrees."""
-    column, row = _columns_and_rows(cells)
+    column, row = columns_and_rows(cells)
     side = 2.0 ** level_of(cells)
 
     def lat(edge: Ints) -> Floats:
@@ -81,7 +81,7 @@ def bounds(cells: Ints) -> dict[str, Floats]:
 
 def with_neighbours(cells: Ints) -> Ints:
     """Some cells of one level and the eight around each, sorted."""
-    column, row = _columns_and_rows(cells)
+    column, row = columns_and_rows(cells)
     level = int(level_of(cells)[0])
     side, bits, steps = 1 << level, np.arange(level), np.array([-1, 0, 1])
     columns = (column[:, None, None, None] + steps[:, None, None]) % side

@@ -13,7 +13,7 @@ from stpme_db.udfs.jit import Floats, Int32s, Ints, kernel
 from stpme_db.udfs.lz_entropy import lz_entropy, new_runs
 from stpme_db.udfs.sequences import Sequences, empty_sequences
 
-LONGEST_STRETCH = 3  # steps
+LONGEST_STRETCH = 3  # steps; the shortest has two, since a single step is the crossing cells and nothing between
 
 
 class _Index(NamedTuple):
@@ -55,7 +55,7 @@ def synthesize(sequences: Sequences, cells: Ints) -> tuple[Sequences, np.ndarray
     best = _Best(np.full(size, -1), np.empty(size), np.empty(size), *np.empty((2, size), np.int64))
     swaps = _Swaps(*np.zeros((3, steps), np.int64))
     _find_swaps(index, sequences, best, new_runs(), swaps)
-    synthesized, changed = empty_sequences(count, LONGEST_STRETCH * steps), np.zeros(count, bool)
+    synthesized, changed = empty_sequences(count, LONGEST_STRETCH * steps // 2), np.zeros(count, bool)
     _apply_swaps(sequences, swaps, synthesized, changed)
     return synthesized, changed
 
@@ -76,7 +76,7 @@ def _find_swaps(index: _Index, sequences: Sequences, best: _Best, runs: Int32s, 
         for start in starts:
             _offer_stretches(index, sequences, start, best, runs)
         for start in starts:
-            for steps in range(1, min(LONGEST_STRETCH, index.steps_left[start]) + 1):
+            for steps in range(2, min(LONGEST_STRETCH, index.steps_left[start]) + 1):
                 own = index.cells[start : start + steps + 1]
                 if _runs_between_its_ends(own) and best.entropy[own[-1]] < lz_entropy(own, runs):
                     swaps.own_steps[start] = steps
@@ -86,7 +86,7 @@ def _find_swaps(index: _Index, sequences: Sequences, best: _Best, runs: Int32s, 
 
 @kernel
 def _offer_stretches(index: _Index, sequences: Sequences, start: int, best: _Best, runs: Int32s) -> None:
-    for steps in range(1, min(LONGEST_STRETCH, index.steps_left[start]) + 1):
+    for steps in range(2, min(LONGEST_STRETCH, index.steps_left[start]) + 1):
         stretch = index.cells[start : start + steps + 1]
         if not _runs_between_its_ends(stretch):
             continue

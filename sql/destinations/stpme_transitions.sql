@@ -14,9 +14,14 @@ CREATE TABLE stpme_transitions (
 COMMENT ON TABLE stpme_transitions IS 'One row for each (timeslot, previous cell, cell) and each cell that followed.';
 
 INSERT INTO stpme_transitions
-SELECT
-    $model, $target, timeslot, previous_cell, cell_id, to_cell, count(*),
-    count(*) / sum(count(*)) OVER (PARTITION BY cell_id, previous_cell, timeslot),
-    avg(thousandths) / 1e3, avg(thousandths * thousandths) / 1e6
-FROM (SELECT *, (1000 * ln(1 + seconds))::INTEGER AS thousandths FROM steps)  -- whole numbers sum alike in any order
-GROUP BY timeslot, previous_cell, cell_id, to_cell;
+WITH counts AS MATERIALIZED (
+    SELECT
+        timeslot, previous_cell, cell_id, to_cell, count(*) AS trips,
+        sum(thousandths) / count(*) / 1e3 AS log_s, sum(thousandths * thousandths) / count(*) / 1e6 AS log_s_squared
+    FROM (SELECT *, floor(1000 * ln(1 + seconds) + 0.5) AS thousandths FROM steps)  -- these sum alike in any order
+    GROUP BY ALL
+),
+states AS (SELECT timeslot, previous_cell, cell_id, sum(trips)::DOUBLE AS total FROM counts GROUP BY ALL)
+SELECT $model, $target, timeslot, counts.previous_cell, cell_id, to_cell, trips, trips / total, log_s, log_s_squared
+FROM counts JOIN states USING (timeslot, cell_id)
+WHERE counts.previous_cell IS NOT DISTINCT FROM states.previous_cell;

@@ -7,7 +7,7 @@ from stpme_db.catalog import loader, udf
 from stpme_db.handles import resolve
 from stpme_db.model_tables import Basis, read_basis
 from stpme_db.udfs import quadtree
-from stpme_db.udfs.arrow_in import read_floats, read_lists, read_only, read_trajectories
+from stpme_db.udfs.arrow_in import read_floats, read_lists, read_trajectories
 from stpme_db.udfs.arrow_out import sequence_column, structs, with_nulls
 from stpme_db.udfs.errors import UsageError
 from stpme_db.udfs.grid import OUTSIDE, Grid, locate_all
@@ -58,7 +58,7 @@ def sequence_in_model(model: int, traj: pa.Array) -> pa.Array:
 def lz_entropy(items: pa.Array) -> pa.Array:
     """Of lists of 64-bit integers with no NULL among them."""
     offsets, values = read_lists(items)
-    entropies = entropies_of(offsets, read_only(np.asarray(values).view(np.int64)))
+    entropies = entropies_of(offsets, values.cast(pa.int64()).to_numpy())
     return pa.array(entropies, mask=np.diff(offsets) == 0)
 
 

@@ -19,6 +19,8 @@ class Method(ABC):
     Several threads may call them at once.
     """
 
+    finds_points = False  # whether `rank` picks a point in each cell for the trip; if not, the cell's mean is used
+
     @classmethod
     @abstractmethod
     def fit(cls, training: Training) -> None:
