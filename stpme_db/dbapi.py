@@ -19,7 +19,7 @@ import pyarrow as pa
 
 from stpme_db import pep249
 from stpme_db.direct import Model
-from stpme_db.registration import register, session_of
+from stpme_db.registration import register
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 Row = tuple[Any, ...]
@@ -109,8 +109,7 @@ class Connection:
     def model(self, name: str = "default") -> Model:
         """A model that answers about one trip at a time, with no SQL planning."""
         ((database,),) = self.execute("SELECT current_database()").fetchall()
-        cursor = self._open_database().cursor()  # a model may outlive the thread that asked for it
-        return Model(session_of(cursor), database, name)
+        return Model(self.duckdb, database, name)
 
     def _open_database(self) -> duckdb.DuckDBPyConnection:
         if self._database is None:

@@ -6,9 +6,11 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
+import duckdb
 import numpy as np
 
 from stpme_db.predictors import DestinationPredictor, Ranker
+from stpme_db.registration import session_of
 from stpme_db.session import Session
 from stpme_db.udfs.answers import NO_CELL
 from stpme_db.udfs.arrow_in import read_only
@@ -54,9 +56,9 @@ class Model:
     datetime, in the model's time zone if it has none, or seconds since 1970. Times come back in UTC.
     """
 
-    def __init__(self, session: Session, database: str, name: str) -> None:
+    def __init__(self, con: duckdb.DuckDBPyConnection, database: str, name: str) -> None:
         self.name = name
-        self._session, self._database = session, database
+        self._con, self._database = con, database
         self._loaded: dict[str, tuple[int, Any]] = {}
         self._predictor("destination")
 
@@ -82,7 +84,8 @@ class Model:
         commits = Session.commits
         loaded = self._loaded.get(kind)
         if loaded is None or loaded[0] != commits:
-            loaded = self._loaded[kind] = commits, self._session.load(None, self._database, kind, self.name).value
+            handle = session_of(self._con).load(None, self._database, kind, self.name)
+            loaded = self._loaded[kind] = commits, handle.value
         return loaded[1]
 
 

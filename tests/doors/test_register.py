@@ -32,6 +32,12 @@ def python(code, *arguments):
     return subprocess.Popen([sys.executable, "-c", code, *arguments], stdout=subprocess.PIPE, text=True)
 
 
+def another_process_opens(file):
+    return (
+        python("import duckdb, sys; duckdb.connect(sys.argv[1]); print('opened')", file).communicate()[0] == "opened\n"
+    )
+
+
 def test_registering_twice_and_on_a_cursor(trained):
     before = rows(trained, GUESSES)
     trained.execute("FROM range(1000000)").fetchone()
@@ -52,8 +58,14 @@ def test_the_first_connection_may_close_and_the_last_frees_the_file(file):
     second.execute("CALL train_model('trips', method := 'stpme')")
     del second  # without closing it
     gc.collect()
-    opener = python("import duckdb, sys; duckdb.connect(sys.argv[1]); print('opened')", file)
-    assert opener.communicate()[0] == "opened\n"
+    assert another_process_opens(file)
+
+
+def test_closing_frees_the_file_though_a_model_and_a_cursor_are_still_held(file):
+    with stpme_db.connect(file) as con:
+        held = con.model(), con.execute("FROM trips"), con.execute("FROM range(1000000)")
+    assert held[0].name == "default"
+    assert another_process_opens(file)
 
 
 def test_registering_in_a_transaction_leaves_it_intact():
