@@ -70,8 +70,8 @@ class Model:
 
     def estimate_arrival(self, fixes: Fixes, object_id: object = None) -> Arrival:
         predictor: DestinationPredictor = self._predictor("destination")
-        trip, _, (problem,) = _read(predictor, fixes)
-        if problem:
+        trip, _, problems = _read(predictor, fixes)
+        if problem := problems.item():
             return Arrival(problem=PROBLEM_TEXTS[problem])
         lon, lat, radius_m, *seconds = [field.item() for field in predictor.arrive(trip, _keys(object_id))]
         if math.isnan(lon):
@@ -103,11 +103,11 @@ def _predictions(ranker: Ranker, fixes: Fixes, k: int | None, object_id: object)
 
 
 def _read(ranker: Ranker, fixes: Fixes) -> Cleaned:
-    times, lons, lats = [], [], []
+    times, lons, lats, timezone = [], [], [], ranker.basis.header.timezone
     try:
         for fix in () if fixes is None else fixes:
             ts, lon, lat = (fix["ts"], fix["lon"], fix["lat"]) if isinstance(fix, dict) else _fields(fix)
-            times.append(_microseconds(ts, ranker.basis.header.timezone))
+            times.append(_microseconds(ts, timezone))
             lons.append(lon)
             lats.append(lat)
         size = len(times)
@@ -127,6 +127,8 @@ def _fields(fix: Any) -> Sequence[Any]:
 
 
 def _microseconds(ts: Any, timezone: str) -> int:
+    if type(ts) is datetime and ts.tzinfo:
+        return round(ts.timestamp() * SECOND)
     if ts is None or ts != ts:  # pandas' NaT, or NaN
         return NO_TIME
     if isinstance(ts, datetime):

@@ -37,4 +37,4 @@ def empty_ranking(rows: int, k: int) -> Ranking:
 
 
 def empty_arrivals(rows: int) -> Arrivals:
-    return Arrivals(*(np.empty(rows) for _ in Arrivals._fields))
+    return Arrivals(*map(np.empty, [rows] * len(Arrivals._fields)))

@@ -55,6 +55,7 @@ class Backoff(NamedTuple):
     entries: Records  # a context's are `start` to `stop`, likeliest first
     of_node: Ints  # the context of each node of the state grid; PRIOR where no trip left it
     of_timeslot: Ints
+    size: int  # how many cells can follow
 
 
 class _Rows(NamedTuple):
@@ -97,7 +98,7 @@ def build_backoff(grid: Grid, top_level: int, counts: Counts, visits: Visits, we
     keys[first_pair:first_slot] = np.append(counts.previous[pairs[:-1]], counts.timeslot[timed[:-1]])
     of_timeslot = np.full(visits.timeslot.max(initial=0) + 1, PRIOR)
     of_timeslot[visits.timeslot[slots[:-1]]] = np.arange(first_slot, len(contexts))
-    return Backoff(contexts, keys, entries[:used], of_node, of_timeslot)
+    return Backoff(contexts, keys, entries[:used], of_node, of_timeslot, size)
 
 
 def _rows(counts: Counts, visits: Visits, weights: Floats) -> _Rows:

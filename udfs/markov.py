@@ -98,8 +98,7 @@ def _rank(
 
 def rank(space: StateSpace, model: Backoff, moving_on: bool, trajectories: Trajectories, ranking: Ranking) -> None:
     """Fill in the likeliest cells. With `moving_on` they are state cells, and the trip's own is ruled out."""
-    cells = space.grid.size if moving_on else int(model.contexts[PRIOR]["stop"])
-    _rank(space, model, moving_on, trajectories, np.zeros(LONGEST_CHAIN + cells, np.int64), ranking)
+    _rank(space, model, moving_on, trajectories, np.zeros(LONGEST_CHAIN + model.size, np.int64), ranking)
 
 
 @kernel
