@@ -5,11 +5,11 @@ import math
 import os
 import pty
 import subprocess
-import sys
 
 import duckdb
 import pyarrow.parquet as pq
 import pytest
+from command_line import STPME, stpme
 
 import stpme_db
 from stpme_db.demo.city import City
@@ -25,11 +25,6 @@ def figures(rows, *ignored):
 def stored(con):
     tables = con.execute("SELECT table_name FROM duckdb_tables() WHERE table_name != 'stpme_evaluations'").fetchall()
     return {name: con.execute(f"SELECT count(*), sum(hash(t)) FROM {name} AS t").fetchall() for (name,) in tables}
-
-
-def stpme(*arguments, **settings):
-    command = [sys.executable, "-c", "from stpme_db.cli import main; main()", *map(str, arguments)]
-    return subprocess.run(command, text=True, **(settings or {"capture_output": True}))
 
 
 @pytest.fixture
@@ -221,7 +216,7 @@ def test_the_command_holds_out_unless_it_is_given_trips(database, tmp_path):
 
 def test_a_terminal_gets_a_line_for_each_figure(database):
     screen, terminal = pty.openpty()
-    assert stpme("evaluate", database, stdout=terminal, env=os.environ | {"TERM": "dumb"}).returncode == 0
+    subprocess.run([*STPME, "evaluate", database], stdout=terminal, env=os.environ | {"TERM": "dumb"}, check=True)
     lines = [line.split() for line in os.read(screen, 1 << 16).decode().splitlines()]
     assert ["stpme", "10%", "30%", "50%", "70%", "90%", "all"] in lines
     assert ["coverage", *["1.000"] * 6] in lines

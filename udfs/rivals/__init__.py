@@ -1,0 +1,1 @@
+"""The kernels of the methods that the paper compares STP-ME with."""
