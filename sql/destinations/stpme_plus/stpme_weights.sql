@@ -1,0 +1,12 @@
+-- One row for each row of each weight matrix of stpme_plus. Rows of zeros are left out.
+CREATE TABLE stpme_weights (
+    model VARCHAR,
+    network VARCHAR,  -- 'arrival', 'destination' or 'approach'
+    matrix VARCHAR,  -- 'rows', of which a context's hash picks one; or the layer 'first', 'second' or 'last'
+    number INTEGER,
+    weights FLOAT[]
+);
+COMMENT ON TABLE stpme_weights IS 'One row for each row of each weight matrix of stpme_plus.';
+
+INSERT INTO stpme_weights
+SELECT $model, $network, $matrix, number, weights FROM matrix_rows;

@@ -1,0 +1,35 @@
+"""The default method: the paper's cells, state and entropies as inputs of networks fitted to where trips end."""
+
+from stpme_db.job import Job
+from stpme_db.methods import Method
+from stpme_db.methods.stpme_plus import tables
+from stpme_db.methods.stpme_plus.learning import learn, partition_destinations
+from stpme_db.model_tables import Basis
+from stpme_db.training import Training
+from stpme_db.udfs.answers import Arrivals, Ranking
+from stpme_db.udfs.jit import Ints
+from stpme_db.udfs.trajectories import Trajectories
+
+
+class StpmePlus(Method):
+    finds_points = True
+
+    @classmethod
+    def fit(cls, training: Training) -> None:
+        training.partition_states()
+        partition_destinations(training)
+        training.sequence()
+        training.count()
+        learn(training)
+
+    def __init__(self, job: Job, basis: Basis) -> None:
+        self._model = tables.read_model(job, basis)
+
+    def rank(self, trajectories: Trajectories, objects: Ints, ranking: Ranking) -> None:
+        self._model.rank(trajectories, objects, ranking)
+
+    def arrive(self, trajectories: Trajectories, objects: Ints, arrivals: Arrivals) -> None:
+        self._model.arrive(trajectories, objects, arrivals)
+
+
+METHOD = StpmePlus

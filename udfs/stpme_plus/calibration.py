@@ -1,0 +1,54 @@
+"""What the held-out examples decide: how wide the bounds are, and whether two networks' points beat one's."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stpme_db.udfs.answers import COVERAGE, Arrivals, empty_arrivals
+from stpme_db.udfs.geo import METRES_PER_DEGREE
+from stpme_db.udfs.jit import Floats, Ints
+from stpme_db.udfs.stpme_plus.arrival import TAIL, Margins
+from stpme_db.udfs.stpme_plus.examples import Examples
+from stpme_db.udfs.stpme_plus.model import Calibration, Model
+from stpme_db.udfs.stpme_plus.readout import Blend, blend_in
+
+TRUSTS = [4.0**power for power in range(-2, 7)]
+WORTHWHILE = 0.985  # blending triples the time of an estimate, so it must cut the miss to this share or less
+
+
+def calibrate(model: Model, held_out: Examples, spans: Ints) -> Calibration:
+    """`spans` has, for each example, its object's earlier trips."""
+    arrivals, seconds = empty_arrivals(len(spans)), held_out.outcomes["seconds"]
+    model.aim(held_out.features, arrivals)
+    margins = Margins(
+        _factor(_misses_m(held_out, arrivals), arrivals.radius_m, COVERAGE),
+        _factor(seconds, arrivals.earliest_s, TAIL),
+        _factor(seconds, arrivals.latest_s, 1 - TAIL),
+    )
+    arrivals.radius_m[:] *= margins.radius
+    unknown = _best_blend(model, held_out, arrivals, np.zeros_like(spans), np.ones(len(spans), bool))
+    has_past = spans[:, 1] > spans[:, 0]
+    known = _best_blend(model, held_out, arrivals, spans, has_past) if has_past.any() else unknown
+    return Calibration(margins, unknown, known)
+
+
+def _best_blend(model: Model, held_out: Examples, arrivals: Arrivals, spans: Ints, counted: NDArray[np.bool_]) -> Blend:
+    medians = model.medians(held_out.features, spans)
+    best, best_m = Blend(), WORTHWHILE * _misses_m(held_out, arrivals)[counted].mean()
+    for trust in TRUSTS:
+        blended = Arrivals(*map(np.copy, arrivals))
+        blend_in(Blend(trust), Blend(trust), spans, medians, blended)
+        misses_m = _misses_m(held_out, blended)[counted]
+        if misses_m.mean() < best_m:
+            best, best_m = Blend(trust, _factor(misses_m, blended.radius_m[counted], COVERAGE)), misses_m.mean()
+    return best
+
+
+def _misses_m(held_out: Examples, arrivals: Arrivals) -> Floats:
+    now, outcomes = held_out.features.situations, held_out.outcomes
+    x = ((arrivals.lon - now["lon"] + 180) % 360 - 180) * now["metres_east"]
+    return np.hypot(x - outcomes["x"], (arrivals.lat - now["lat"]) * METRES_PER_DEGREE - outcomes["y"])
+
+
+def _factor(truths: Floats, bounds: Floats, share: float) -> float:
+    """The factor on the bounds that puts that share of the truths below them."""
+    return float(np.clip(np.quantile(truths / bounds, share), 0.05, 20.0))

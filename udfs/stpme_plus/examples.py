@@ -1,0 +1,92 @@
+"""Training examples: finished trips cut short at a random share of their duration."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stpme_db.udfs.clock import SECOND
+from stpme_db.udfs.geo import METRES_PER_DEGREE, metres_per_degree_east, wrap_lon
+from stpme_db.udfs.jit import Floats, Ints, Records, kernel
+from stpme_db.udfs.stpme_plus.features import Features, Scales, Setting, features_of
+from stpme_db.udfs.trajectories import Trajectories
+
+FIXES_A_TRIP = 40  # the features' shortest lag is this part of a typical trip, so closer fixes tell nothing
+THINNED = 0.25  # the share of examples that lose fixes, as if sampled more slowly
+BETWEEN_FIXES = 0.05  # the share that end between two fixes, as if sampled faster
+IRRATIONAL_STEPS = np.array([[(5**0.5 - 1) / 2], [2**0.5 - 1]])
+
+# What came of an example: the way left to go, in metres east and north, and the share of the trip that was done.
+OUTCOME = np.dtype([("trip", "i8"), ("x", "f8"), ("y", "f8"), ("seconds", "f8"), ("done", "f8")])
+
+
+class Examples(NamedTuple):
+    features: Features
+    outcomes: Records
+
+
+def thinned(trips: Trajectories, order: Ints, scales: Scales) -> Trajectories:
+    """The trips in another order, without fixes that are closer in time than the features can tell."""
+    kept = _room(len(order), len(trips.ts))
+    _thin(trips, order, 0.8 * scales.trip_s / FIXES_A_TRIP * SECOND, kept)
+    for column in kept[1:]:
+        column.resize(kept.offsets[-1], refcheck=False)
+    return kept
+
+
+class Course:
+    """An endless, fixed series of examples from some of the trips: each in turn, cut at well-spread shares."""
+
+    def __init__(self, setting: Setting, trips: Trajectories, among: range) -> None:
+        self.trips = len(among)
+        self._setting, self._fixes, self._first = setting, trips, among.start
+        self._phases = np.random.default_rng(0).random((2, len(among)))
+
+    def examples(self, start: int, count: int) -> Examples:
+        passes, chosen = np.divmod(np.arange(start, start + count), self.trips)
+        turns = self._phases.take(chosen, axis=1) + passes * IRRATIONAL_STEPS
+        done, luck = turns - np.floor(turns)
+        chosen, offsets = chosen + self._first, self._fixes.offsets
+        prefixes = _room(count, int((offsets[chosen + 1] - offsets[chosen]).sum()))
+        outcomes = np.empty(count, OUTCOME)
+        outcomes["trip"], outcomes["done"] = chosen, done
+        _cut(self._fixes, luck, prefixes, outcomes)
+        return Examples(features_of(self._setting, prefixes), outcomes)
+
+
+def _room(count: int, fixes: int) -> Trajectories:
+    return Trajectories(np.zeros(count + 1, np.int64), np.empty(fixes, np.int64), np.empty(fixes), np.empty(fixes))
+
+
+@kernel
+def _thin(trips: Trajectories, order: Ints, least_gap: float, kept: Trajectories) -> None:
+    end = 0
+    for place in range(len(order)):
+        first, last = trips.offsets[order[place]], trips.offsets[order[place] + 1] - 1
+        for i in range(first, last + 1):
+            if not first < i < last or trips.ts[i] - kept.ts[end - 1] >= least_gap:
+                kept.ts[end], kept.lon[end], kept.lat[end] = trips.ts[i], trips.lon[i], trips.lat[i]
+                end += 1
+        kept.offsets[place + 1] = end
+
+
+@kernel
+def _cut(trips: Trajectories, luck: Floats, prefixes: Trajectories, outcomes: Records) -> None:
+    """Copy each outcome's trip up to its share done, and fill in the rest. `luck`, from 0 to 1, picks the sampling."""
+    (offsets, ts, lon, lat), end = trips, 0
+    for example in range(len(outcomes)):
+        outcome = outcomes[example]
+        i, last = offsets[outcome["trip"]], offsets[outcome["trip"] + 1] - 1
+        now = ts[i] + int(outcome["done"] * (ts[last] - ts[i]))
+        stride = max(int(((last - i) / 3) ** (luck[example] / THINNED) + 0.5), 1) if luck[example] < THINNED else 1
+        while i <= last and ts[i] <= now:
+            prefixes.ts[end], prefixes.lon[end], prefixes.lat[end] = ts[i], lon[i], lat[i]
+            end, i = end + 1, i + stride
+        if luck[example] > 1 - BETWEEN_FIXES and i <= last and ts[i - 1] < now:
+            share = (now - ts[i - 1]) / (ts[i] - ts[i - 1])
+            prefixes.lon[end] = wrap_lon(lon[i - 1] + share * wrap_lon(lon[i] - lon[i - 1]))
+            prefixes.ts[end], prefixes.lat[end] = now, lat[i - 1] + share * (lat[i] - lat[i - 1])
+            end += 1
+        prefixes.offsets[example + 1] = end
+        outcome["x"] = wrap_lon(lon[last] - prefixes.lon[end - 1]) * metres_per_degree_east(prefixes.lat[end - 1])
+        outcome["y"] = (lat[last] - prefixes.lat[end - 1]) * METRES_PER_DEGREE
+        outcome["seconds"] = (ts[last] - prefixes.ts[end - 1]) / SECOND
