@@ -1,6 +1,7 @@
 from .api import drop_model as drop_model
 from .api import evaluate_model as evaluate_model
 from .api import train_model as train_model
+from .api import update_model as update_model
 from .dbapi import Connection as Connection
 from .dbapi import Cursor as Cursor
 from .dbapi import connect as connect

@@ -26,6 +26,11 @@ def evaluate_model(con: AnyConnection, source: object = "trips", **options: Any)
     return _rows(call(con, "evaluate_model", source, **options))
 
 
+def update_model(con: AnyConnection, source: object = "trips", **options: Any) -> list[Row]:
+    """Add newer trips to a model, and return a summary for each of its parts."""
+    return _rows(call(con, "update_model", source, **options))
+
+
 def drop_model(con: AnyConnection, name: str = "default") -> list[Row]:
     """Remove a model, and return the parts removed."""
     return _rows(call(con, "drop_model", name))

@@ -95,6 +95,9 @@ class Job:
         (query,) = self.con.extract_statements(sql_text(name))
         return self.con.sql(query.query, params=self._parameters(query, variables)).to_arrow_table()
 
+    def count(self, table: str) -> int:
+        return len(self.con.table(table))
+
     def columns(self, table: str) -> list[str]:
         return self.con.table(table).columns
 
@@ -103,4 +106,4 @@ class Job:
 
 
 def _defines(statement: duckdb.Statement) -> bool:
-    return statement.type in (duckdb.StatementType.CREATE, duckdb.StatementType.ALTER)
+    return statement.type == duckdb.StatementType.ALTER or "CREATE TABLE" in statement.query  # ALTER is COMMENT ON

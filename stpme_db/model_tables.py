@@ -11,6 +11,8 @@ from stpme_db.udfs.jit import Ints
 from stpme_db.udfs.region import region_around
 from stpme_db.udfs.sequences import StateSpace
 
+MOST_STEPS = 6_000_000  # behind the transitions in memory, which then take under 1 GB to read
+
 
 class Cells(NamedTuple):
     """The cells of one grid, numbered in quadtree order, as in sql/destinations/numbered_cells.sql."""
@@ -45,7 +47,7 @@ def read_basis(job: Job, header: Header) -> Basis:
 def read_backoff(job: Job, basis: Basis, target: str, *, by_entropy: bool) -> Backoff:
     """The smoothed transitions to the 'next' cell or the 'destination', weighted as in Eq. 10 or not."""
     grid = "state" if target == "next" else "destination"
-    counts = Counts(**job.arrays("destinations/read/counts", target=target, grid=grid))
+    counts = Counts(**job.arrays("destinations/read/counts", target=target, grid=grid, most_steps=MOST_STEPS))
     visits = Visits(**job.arrays("destinations/read/visits", grid=grid))
     weights = job.arrays("destinations/read/weights", grid=grid, by_entropy=by_entropy)["weight"]
     return build_backoff(basis.space.grid, basis.header.settings["region_level"], counts, visits, weights)

@@ -39,6 +39,13 @@ class TrainOptions(Struct, frozen=True):
     location_entropy: Annotated[bool, Meta(description="Whether stpme weighs cells by entropy (Eq. 10).")] = True
 
 
+class UpdateOptions(Struct, frozen=True):
+    """Add newer trips to a model, keeping its cells. Trips that it has seen count once."""
+
+    source: TripsTable = "trips"
+    model: ModelName = "default"
+
+
 class DropOptions(Struct, frozen=True):
     """Remove a model, with its roads."""
 

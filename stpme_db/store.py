@@ -71,10 +71,15 @@ def start(job: Job, model: str, part: str) -> None:
     remove(job, model, part)
 
 
-def seal(job: Job, part: str, method: str, settings: dict[str, Any], timezone: str) -> Header:
-    """Write the header of a part whose tables are complete. Its version is a hash of all that they hold."""
+def seal(
+    job: Job, part: str, method: str, settings: dict[str, Any], timezone: str, hashes: list[int] | None = None
+) -> Header:
+    """Write the header of a part whose tables are complete.
+
+    Its version is a hash of all that they hold or, to spare reading them, of `hashes` that determine it.
+    """
     model, options = job.variables["model"], json.dumps(settings, sort_keys=True)
-    hashes = [job.row("table_hash", table=table)["hash"] for table in _tables_of(job, part)]
+    hashes = hashes or [job.row("table_hash", table=table)["hash"] for table in _tables_of(job, part)]
     hashes = [value for value in hashes if value is not None]  # another method's tables change nothing
     job.run("remove_header", part=part)
     job.run(

@@ -4,24 +4,30 @@ from stpme_db.job import Job
 from stpme_db.udfs.clock import clock_of
 from stpme_db.udfs.errors import UsageError
 
+NO_USABLE_TRIP = (
+    "no trip has two usable fixes, so there is nothing to learn; check that lon and lat are degrees, and not swapped"
+)
+
 
 def prepare_trips(job: Job, timezone: str | None) -> str:
     """Make the job's table `training_trips` from its `source`, and return the time zone: given, or found."""
     job.report("Cleaning trips")
-    columns = job.columns("source")
+    require_traj(job.columns("source"))
+    if not timezone:
+        job.run("start_places")
+        timezone = timezone_of_start_places(job)
+    job.run("training_trips", clock=job.lend(clock_of(timezone)))
+    if not job.con.table("training_trips").limit(1).fetchall():
+        raise UsageError(NO_USABLE_TRIP)
+    return timezone
+
+
+def require_traj(columns: list[str]) -> None:
     if "traj" not in map(str.lower, columns):
         raise UsageError(
             f"a table of trips needs the column traj, and this has only {', '.join(columns)}; "
             "make trips from fixes with CALL load_trips(…)"
         )
-    timezone = timezone or _timezone_of_source(job)
-    job.run("training_trips", clock=job.lend(clock_of(timezone)))
-    if not job.con.table("training_trips").limit(1).fetchall():
-        raise UsageError(
-            "no trip has two usable fixes, so there is nothing to learn; check that lon and lat are degrees, "
-            "and not swapped"
-        )
-    return timezone
 
 
 def timezone_at(lon: float, lat: float) -> str:
@@ -30,6 +36,6 @@ def timezone_at(lon: float, lat: float) -> str:
     return tzfpy.get_tz(lon, lat) or "UTC"
 
 
-def _timezone_of_source(job: Job) -> str:
+def timezone_of_start_places(job: Job) -> str:
     place = job.row("busiest_place")
     return "UTC" if place["lon"] is None else timezone_at(**place)

@@ -19,7 +19,7 @@ TRAJ_HINT = "traj must be a list of STRUCT(ts TIMESTAMPTZ, lon DOUBLE, lat DOUBL
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
     """Arrow's arrays are read-only, and numba would compile a kernel again for one that is not."""
-    array.setflags(False)
+    array.setflags(write=False)
     return array
 
 

@@ -18,6 +18,10 @@ class Problem(IntEnum):
     SWAPPED = 3
     FAR = 4
     NO_MATCH = 5
+    TOO_LONG = 6
+
+
+MOST_FIXES = 2_000_000  # in one trajectory: 23 days at one a second
 
 
 PROBLEM_TEXTS: dict[int, str | None] = {
@@ -27,4 +31,5 @@ PROBLEM_TEXTS: dict[int, str | None] = {
     Problem.SWAPPED: "longitude and latitude look swapped",
     Problem.FAR: "the last fix is far from the model's region",
     Problem.NO_MATCH: "no training trip matches the trajectory",
+    Problem.TOO_LONG: f"the trajectory has over {MOST_FIXES:,} fixes; cut it into trips with load_trips",
 }

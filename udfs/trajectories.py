@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stpme_db.udfs.clock import DAY, SECOND, Clock, utc_time
-from stpme_db.udfs.errors import Problem
+from stpme_db.udfs.errors import MOST_FIXES, Problem
 from stpme_db.udfs.geo import distance_m
 from stpme_db.udfs.jit import Bytes, Floats, Ints, kernel
 from stpme_db.udfs.ordered import sort_pairs
@@ -71,6 +71,9 @@ def _clean(given: Trajectories, region: Ints, kept: Trajectories, sources: Ints,
     rows = 0
     for row in range(len(problems)):
         first, stop, start = given.offsets[row], given.offsets[row + 1], kept.offsets[rows]
+        if stop - first > MOST_FIXES:
+            problems[row] = Problem.TOO_LONG
+            continue
         end = _list_usable(given, first, stop, kept.ts, sources, start)
         end = _copy_in_order(given, kept, sources, start, end)
         if end > start and in_region(region, kept.lon[end - 1], kept.lat[end - 1]):

@@ -2,9 +2,9 @@
 SELECT
     count(*) AS trips,
     count(*) FILTER (finished) AS finished_trips,
-    sum(len(traj)) AS fixes,
+    sum(fixes) AS fixes,
     count(DISTINCT object_id) AS objects,
     quantile_disc(reach_m, 0.5) AS typical_m,
     quantile_disc(reach_m, 0.99) AS longest_m,
-    quantile_disc(traj[1].lat, 0.5) AS lat
-FROM training_trips;
+    quantile_disc(lat, 0.5) AS lat
+FROM trip_measures;

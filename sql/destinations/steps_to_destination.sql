@@ -3,7 +3,7 @@
 CREATE OR REPLACE TEMP VIEW steps AS
 FROM (
     SELECT
-        unnest(timeslots) AS timeslot, unnest([NULL] || cells[:-2]) AS previous_cell, unnest(cells) AS cell_id,
+        sign, unnest(timeslots) AS timeslot, unnest([NULL] || cells[:-2]) AS previous_cell, unnest(cells) AS cell_id,
         destination_cell AS to_cell, duration_s - unnest(entered_s) AS seconds
     FROM trajectory_space
     WHERE destination_cell IS NOT NULL

@@ -6,12 +6,11 @@ CREATE TABLE stpme_location_entropy (
     cell_id BIGINT,
     visits BIGINT,
     users BIGINT,
-    entropy DOUBLE  -- in nats, rounded so that the order of the sum does not show
+    entropy DOUBLE  -- in nats
 );
 COMMENT ON TABLE stpme_location_entropy IS 'One row for each visited cell: the entropy of its visitors.';
 
+DELETE FROM stpme_location_entropy WHERE model = $model;
+
 INSERT INTO stpme_location_entropy
-SELECT $model, grid, cell_id, sum(visits), count(*), abs(round(ln(sum(visits)) - sum(visits * ln(visits)) / sum(visits), 10))
-FROM (SELECT grid, cell_id, count(*) AS visits FROM cell_visits GROUP BY grid, cell_id, user)
-GROUP BY grid, cell_id
-ORDER BY grid, cell_id;
+SELECT * EXCLUDE (timeslot) FROM entropies WHERE cell_id IS NOT NULL ORDER BY ALL;

@@ -3,4 +3,4 @@ CREATE TABLE stpme_synthesized AS FROM stpme_sequences LIMIT 0;
 COMMENT ON TABLE stpme_synthesized IS 'One row for each sequence made by synthesis; columns as in stpme_sequences.';
 
 INSERT INTO stpme_synthesized BY NAME
-SELECT $model AS model, * EXCLUDE (trip) FROM synthesized;
+SELECT $model AS model, * EXCLUDE (trip, sign) FROM synthesized;

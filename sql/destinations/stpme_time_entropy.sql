@@ -4,12 +4,11 @@ CREATE TABLE stpme_time_entropy (
     timeslot INTEGER,
     visits BIGINT,
     users BIGINT,
-    entropy DOUBLE  -- in nats, rounded so that the order of the sum does not show
+    entropy DOUBLE  -- in nats
 );
 COMMENT ON TABLE stpme_time_entropy IS 'One row for each timeslot: the entropy of its visitors.';
 
+DELETE FROM stpme_time_entropy WHERE model = $model;
+
 INSERT INTO stpme_time_entropy
-SELECT $model, timeslot, sum(visits), count(*), abs(round(ln(sum(visits)) - sum(visits * ln(visits)) / sum(visits), 10))
-FROM (SELECT timeslot, count(*) AS visits FROM cell_visits WHERE grid = 'state' GROUP BY timeslot, user)
-GROUP BY timeslot
-ORDER BY timeslot;
+SELECT * EXCLUDE (grid, cell_id) FROM entropies WHERE timeslot IS NOT NULL ORDER BY ALL;

@@ -13,15 +13,34 @@ CREATE TABLE stpme_transitions (
 );
 COMMENT ON TABLE stpme_transitions IS 'One row for each (timeslot, previous cell, cell) and each cell that followed.';
 
+-- The stored rows of the states that the new steps are in, which are counted again with those steps.
+CREATE OR REPLACE TEMP TABLE recounted AS
+SELECT stored.rowid AS stored_row, stored.*
+FROM stpme_transitions AS stored
+SEMI JOIN steps ON steps.cell_id = stored.cell_id AND steps.timeslot = stored.timeslot
+    AND steps.previous_cell IS NOT DISTINCT FROM stored.previous_cell
+WHERE model = $model AND target = $target AND $adding;
+
+DELETE FROM stpme_transitions WHERE $adding AND rowid IN (SELECT stored_row FROM recounted);
+
 INSERT INTO stpme_transitions
-WITH counts AS MATERIALIZED (
-    SELECT
-        timeslot, previous_cell, cell_id, to_cell, count(*) AS trips,
-        sum(thousandths) / count(*) / 1e3 AS log_s, sum(thousandths * thousandths) / count(*) / 1e6 AS log_s_squared
-    FROM (SELECT *, floor(1000 * ln(1 + seconds) + 0.5) AS thousandths FROM steps)  -- these sum alike in any order
-    GROUP BY ALL
+WITH parts AS (
+    -- Times are summed as whole thousandths, which add up alike in any order.
+    SELECT timeslot, previous_cell, cell_id, to_cell, sign AS part, sign * log AS logs, sign * log * log AS squares
+    FROM (SELECT *, floor(1000 * ln(1 + seconds) + 0.5) AS log FROM steps)
+    UNION ALL
+    SELECT timeslot, previous_cell, cell_id, to_cell, trips, round(1e3 * trips * log_s), round(1e6 * trips * log_s_squared)
+    FROM recounted
 ),
-states AS (SELECT timeslot, previous_cell, cell_id, sum(trips)::DOUBLE AS total FROM counts GROUP BY ALL)
+counts AS MATERIALIZED (
+    SELECT
+        timeslot, previous_cell, cell_id, to_cell, sum(part::DOUBLE) AS trips,
+        sum(logs) / trips / 1e3 AS log_s, sum(squares) / trips / 1e6 AS log_s_squared
+    FROM parts
+    GROUP BY timeslot, previous_cell, cell_id, to_cell
+    HAVING trips > 0
+),
+states AS (SELECT timeslot, previous_cell, cell_id, sum(trips) AS total FROM counts GROUP BY ALL)
 SELECT $model, $target, timeslot, counts.previous_cell, cell_id, to_cell, trips, trips / total, log_s, log_s_squared
 FROM counts JOIN states USING (timeslot, cell_id)
 WHERE counts.previous_cell IS NOT DISTINCT FROM states.previous_cell;

@@ -10,8 +10,17 @@ CREATE TABLE stpme_visits (
 );
 COMMENT ON TABLE stpme_visits IS 'One row for each cell and timeslot: its visits, and their share of the timeslot''s.';
 
+CREATE OR REPLACE TEMP TABLE visits AS
+SELECT grid, cell_id, timeslot, sum(visits) AS total
+FROM (
+    SELECT grid, cell_id, timeslot, sign * visits AS visits FROM visit_counts WHERE user IS NULL
+    UNION ALL
+    SELECT grid, cell_id, timeslot, visits FROM stpme_visits WHERE model = $model
+)
+GROUP BY ALL
+HAVING total > 0;
+
+DELETE FROM stpme_visits WHERE model = $model;
+
 INSERT INTO stpme_visits
-SELECT $model, grid, cell_id, timeslot, count(*), count(*) / sum(count(*)) OVER (PARTITION BY grid, timeslot)
-FROM cell_visits
-GROUP BY grid, cell_id, timeslot
-ORDER BY grid, cell_id, timeslot;
+SELECT $model, *, total / sum(total) OVER (PARTITION BY grid, timeslot) FROM visits ORDER BY ALL;

@@ -1,8 +1,4 @@
--- One row: what training read and made.
-SELECT
-    count(*) AS trips,
-    (SELECT count(*) FROM source) - count(*) AS skipped_trips,
-    sum(len(traj)) AS fixes,
-    (SELECT count(*) FROM stpme_cells WHERE model = $model AND grid = 'state') AS state_cells,
-    (SELECT count(*) FROM stpme_cells WHERE model = $model AND grid = 'destination') AS destination_cells
-FROM training_trips;
+-- One row: how many cells the model has.
+SELECT count(*) FILTER (grid = 'state') AS state_cells, count(*) FILTER (grid = 'destination') AS destination_cells
+FROM stpme_cells
+WHERE model = $model;

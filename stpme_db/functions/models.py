@@ -1,28 +1,13 @@
-"""CALL train_model and CALL drop_model."""
-
-import time
+"""CALL train_model, update_model and drop_model."""
 
 from msgspec import Struct
 
-from stpme_db import store
+from stpme_db import destinations, store
 from stpme_db.catalog import procedure
+from stpme_db.destinations import Trained, Updated
 from stpme_db.job import Job
-from stpme_db.methods import method_named
-from stpme_db.options import DropOptions, TrainOptions
-from stpme_db.training import Training
+from stpme_db.options import DropOptions, TrainOptions, UpdateOptions
 from stpme_db.udfs.errors import UsageError
-
-
-class Trained(Struct):
-    model: str
-    method: str
-    trips: int
-    skipped_trips: int  # repeated, or with fewer than two usable fixes
-    fixes: int
-    state_cells: int
-    destination_cells: int
-    timezone: str
-    seconds: float
 
 
 class Dropped(Struct):
@@ -32,14 +17,14 @@ class Dropped(Struct):
 
 @procedure(reads="table", writes="models")
 def train_model(job: Job, options: TrainOptions) -> list[Trained]:
-    began, method = time.perf_counter(), method_named(options.method)
-    store.start(job, options.model, "destinations")
-    training = Training(job, options)
-    method.fit(training)
-    store.seal(job, "destinations", options.method, training.settings, training.timezone)
-    seconds = round(time.perf_counter() - began, 2)
-    counts = job.row("destinations/summary")
-    return [Trained(options.model, options.method, **counts, timezone=training.timezone, seconds=seconds)]
+    return [destinations.train(job, options, job.count("source"))]
+
+
+@procedure(reads="table", writes="models")
+def update_model(job: Job, options: UpdateOptions) -> list[Updated]:
+    job.variables["model"] = options.model
+    header = store.find_header(store.headers_of(job), options.model, destinations.PART)
+    return [destinations.update(job, header, options.source)]
 
 
 @procedure(reads="nothing", writes="models")

@@ -26,6 +26,11 @@ class Method(ABC):
     def fit(cls, training: Training) -> None:
         """Fill the model's tables: run the shared stages, then the method's own."""
 
+    @classmethod
+    def update(cls, training: Training) -> None:
+        """Add newer trips to the model's tables. The shared stages then keep the cells and add to the counts."""
+        cls.fit(training)
+
     @abstractmethod
     def __init__(self, job: Job, basis: Basis) -> None:
         """Read the method's tables into arrays."""

@@ -16,6 +16,8 @@ from stpme_db.udfs.sequences import Sequences
 from stpme_db.udfs.synthesis import synthesize
 from stpme_db.udfs.trajectories import Trajectories
 
+MOST_SYNTHESIS_STEPS = 5_000_000  # which it holds in memory at once
+
 
 class Stpme(Method):
     @classmethod
@@ -42,7 +44,7 @@ class Stpme(Method):
 
 def _add_synthesized(job: Job) -> None:
     job.report("Synthesizing trips")
-    trips = job.table("destinations/stpme/synthesis_input")
+    trips = job.table("destinations/stpme/synthesis_input", most_steps=MOST_SYNTHESIS_STEPS)
     offsets, cells = read_lists(trips["cells"].combine_chunks())
     timeslots, entered_s = (trips[name].combine_chunks().flatten().to_numpy() for name in ("timeslots", "entered_s"))
     given = Sequences(offsets, cells.to_numpy(), timeslots, entered_s)

@@ -1,0 +1,3 @@
+-- One row for each training trip, without its fixes.
+CREATE OR REPLACE TEMP TABLE trip_measures AS
+SELECT object_id, finished, len(traj) AS fixes, reach_m, traj[1].lat AS lat FROM training_trips;
