@@ -131,7 +131,13 @@ def test_matching_samples_many_matches_evenly(con):
     con.execute(f"""CREATE TABLE trips AS SELECT [{{ts: fix.ts + to_days(day), lon: fix.lon, lat: fix.lat}} FOR fix IN
         if(day % 4 = 0, {traj("abcn")}, {traj("abcs")})] AS traj FROM range(4000) AS days (day)""")
     stpme_db.train_model(con, method="matching", cell_fixes=1)
-    assert chances_after(con, "ab") == pytest.approx({"s": 0.75, "n": 0.25}, abs=0.04)
+    assert chances_after(con, "ab") == pytest.approx({"s": 0.75, "n": 0.25}, abs=0.002)
+
+
+def test_matching_keeps_the_latest_trips_of_too_many(con, monkeypatch):
+    monkeypatch.setattr("stpme_db.methods.matching.MOST_STEPS", 9)
+    train(con, "matching", ["abcn", "abcn", "abcs", "abcs"])
+    assert chances_after(con, "ab") == pytest.approx({"s": 1})
 
 
 def test_skipped_cells_are_filled_in_across_the_180th_meridian():
@@ -158,8 +164,8 @@ def test_reach_is_a_sum_of_matrix_powers(cells, seed):
 def test_subsyn_joins_pieces_of_trips_worked_by_hand(con):
     """No trip went from w to n. From b, half go on through x and half through c, where they part again."""
     train(con, "subsyn", ["wab", "bxn", "bxn", "bcn", "bcs"])
-    ends = {"b": 1.5, "n": 3.5, "s": 1.5}  # each cell's and a half
-    prior = {end: (end == "b") + subsyn.DOUBT * trips / 6.5 for end, trips in ends.items()}
+    ends = {"b": 1, "n": 3, "s": 1}
+    prior = {end: (end == "b") + subsyn.DOUBT * trips / 5 for end, trips in ends.items()}
     passing_c = {"n": 0.5 * 0.5 / 0.75, "s": 0.5 * 0.5 / 0.25}
     total = sum(prior[end] * chance for end, chance in passing_c.items())
     assert chances_after(con, "wabc") == pytest.approx({e: prior[e] * p / total for e, p in passing_c.items()})

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from stpme_db.catalog import procedure, udf
 from stpme_db.evaluation.options import USUAL_HOLDOUT, EvaluateOptions
-from stpme_db.evaluation.rehearsal import options_like, rehearsed
+from stpme_db.evaluation.rehearsal import rehearsed
 from stpme_db.functions.predictions import ARRIVAL, RANKING, arrive, rank
 from stpme_db.handles import Handle
 from stpme_db.job import Job
@@ -18,6 +18,7 @@ from stpme_db.methods import method_named, method_names
 from stpme_db.options import TrainOptions
 from stpme_db.predictors import DestinationPredictor
 from stpme_db.store import Header, find_header, headers_of
+from stpme_db.training import stored_options
 from stpme_db.trips import prepare_trips
 from stpme_db.udfs.arrow_out import structs
 from stpme_db.udfs.errors import UsageError
@@ -67,7 +68,9 @@ def evaluate_model(job: Job, options: EvaluateOptions) -> list[Evaluated]:
         _score(job, header)
     else:
         for method in methods:
-            with rehearsed(job, options_like(header, method, timezone)) as rehearsal:
+            usual = TrainOptions(options.source, options.model, method, timezone)
+            like = stored_options(header, options.source) if header and header.method == method else usual
+            with rehearsed(job, like) as rehearsal:
                 _score(job, rehearsal)
     if header and header.method in methods and job.row("evaluation/writable", database=job.database)["writable"]:
         job.run("destinations/stpme_evaluations", model=header.model, method=header.method, version=header.version)

@@ -6,8 +6,8 @@ import msgspec
 
 from stpme_db.job import Job
 from stpme_db.methods import Method
-from stpme_db.model_tables import Basis
-from stpme_db.training import Training
+from stpme_db.model_tables import MOST_STEPS, Basis
+from stpme_db.training import ENOUGH_TRIPS, Training
 from stpme_db.udfs.answers import Arrivals, Ranking
 from stpme_db.udfs.jit import Ints
 from stpme_db.udfs.rivals import matching
@@ -19,7 +19,7 @@ class Matching(Method):
     @classmethod
     def fit(cls, training: Training) -> None:
         """Cells are coarser than for the other methods by default, so that more trips find a match."""
-        usual = max(round(4 * training.scales.fixes / math.sqrt(training.scales.trips)), 2)
+        usual = max(round(4 * training.scales.fixes / math.sqrt(min(training.scales.trips, ENOUGH_TRIPS))), 2)
         training.options = msgspec.structs.replace(training.options, cell_fixes=training.options.cell_fixes or usual)
         training.partition_states()
         training.partition_destinations()
@@ -28,7 +28,7 @@ class Matching(Method):
 
     def __init__(self, job: Job, basis: Basis) -> None:
         self._grid, self._places = basis.space.grid, basis.grids["destination"].places
-        steps = matching.Steps(**job.arrays("destinations/matching/steps"))
+        steps = matching.Steps(**job.arrays("destinations/matching/steps", most_steps=MOST_STEPS))
         self._index = matching.build_index(steps, self._grid.size)
 
     def rank(self, trajectories: Trajectories, objects: Ints, ranking: Ranking) -> None:

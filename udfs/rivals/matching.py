@@ -47,8 +47,11 @@ class Index(NamedTuple):
 
 
 def build_index(steps: Steps, cells: int) -> Index:
-    """Each round of the sort doubles how far back it looks (Manber and Myers)."""
-    ranks, order, back = steps.cell, np.argsort(steps.cell, kind="stable"), 1
+    """Each round of the sort doubles how far back it looks (Manber and Myers).
+
+    Steps with one history stay in the order of their destinations, so that every so many of them are a fair sample.
+    """
+    ranks, order, back = steps.cell, np.argsort(steps.cell << 32 | steps.destination, kind="stable"), 1
     while back <= steps.number.max(initial=0):
         keys = (ranks << 32 | np.where(steps.number >= back, np.roll(ranks, back) + 1, 0))[order]
         by_key = np.argsort(keys, kind="stable")

@@ -9,6 +9,7 @@ from stpme_db.udfs.ordered import count_up_to
 from stpme_db.udfs.quadtree import columns_and_rows, level_of
 
 UNREACHED = -1
+MOST_STEPS = 300  # further than any trip goes on such a grid; a long chain of cells would take minutes
 AT_ONCE = 32  # origins, so that their chances stay in the processor's cache
 
 
@@ -73,7 +74,7 @@ def reach(moves: Moves, cells: int) -> tuple[Floats, Int32s]:
 def _walk(moves: Moves, now: Floats, then: Floats, sums: Floats, fewest: Int32s) -> None:
     """The arrays have a row for each cell and a column for each origin."""
     step = farthest = 0
-    while 5 * step < 6 * farthest or step == farthest:
+    while step < MOST_STEPS and (5 * step < 6 * farthest or step == farthest):
         step += 1
         then[:] = 0.0
         for move, probability in enumerate(moves.weight):

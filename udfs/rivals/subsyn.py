@@ -47,7 +47,7 @@ def build_model(reach: Floats, steps: Int32s, homes: Ints, journeys: Journeys) -
     pairs, to_destination = (journeys.cell, journeys.destination), reach.take(homes, axis=1)
     started = np.zeros_like(to_destination)
     started[pairs] = journeys.started
-    ends = started.sum(axis=0) + 0.5
+    ends = started.sum(axis=0)
     prior = started + DOUBT * ends / ends.sum()
     log_s = _log_seconds(steps.take(homes, axis=1) + 1, journeys)
     squares = journeys.log_s_squared - 2 * journeys.log_s * log_s[pairs] + log_s[pairs] ** 2
