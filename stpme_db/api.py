@@ -16,6 +16,11 @@ Row = dict[str, Any]
 FRAME = "stpme_frame"
 
 
+def load_trips(con: AnyConnection, source: object, **options: Any) -> list[Row]:
+    """Add trips from files, a table or a data frame of fixes, and return what became of the fixes."""
+    return _rows(call(con, "load_trips", source, **options))
+
+
 def train_model(con: AnyConnection, source: object = "trips", **options: Any) -> Row:
     """Train on a table, a view or a data frame of trips, and return the summary."""
     return _rows(call(con, "train_model", source, **options))[0]

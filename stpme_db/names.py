@@ -28,6 +28,9 @@ def name_parts(name: str) -> list[str]:
 
 def is_path(source: str | list[str]) -> bool:
     """Whether a loader's source names files: it has a slash, a wildcard or a file's ending, and no quotes."""
-    endings = "csv|tsv|txt|log|dat|plt|gz|zst|parquet|geoparquet|pq|json|jsonl|ndjson|geojson|gpx|pbf|osm|xml|bz2"
+    endings = (
+        "csv|tsv|tab|txt|log|dat|plt|gz|zst|parquet|geoparquet|pq|json|jsonl|ndjson|geojson|geojsonl|gpx|xlsx|xls|zip|"
+        "pbf|osm|xml|bz2"
+    )
     pattern = rf'(?is)(?!.*"$)(.*[/\\*].*|.*\.({endings})|\.\.?)'
     return not isinstance(source, str) or re.fullmatch(pattern, source) is not None

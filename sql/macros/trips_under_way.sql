@@ -1,0 +1,25 @@
+-- One row for each object that is on a trip: its fixes so far, by the cleaning and the trip rule of load_trips.
+CREATE OR REPLACE TEMP MACRO trips_under_way(
+    source, as_of := NULL, columns := NULL, timezone := NULL, time_format := NULL, trip_rule := NULL, stop_s := NULL,
+    stop_m := NULL, gap_s := NULL
+) AS TABLE
+WITH recent AS MATERIALIZED (
+    FROM query('FROM ' || stpme_table_name(source)) LIMIT 5000001  -- one over the limit, so that it is refused
+),
+under_way AS (
+    SELECT unnest(
+        stpme_under_way(
+            stpme_session(),
+            current_database(),
+            json_merge_patch('{}', to_json({
+                source: source, columns: columns, timezone: timezone, time_format: time_format, trip_rule: trip_rule,
+                stop_s: stop_s, stop_m: stop_m, gap_s: gap_s
+            })),
+            as_of,
+            list(stpme_row)
+        ),
+        max_depth := 2
+    )
+    FROM recent AS stpme_row
+)
+FROM under_way;

@@ -1,0 +1,58 @@
+-- Add the fixes of one sheet, from the view `spelled`. A row with nothing in it is no fix.
+INSERT INTO fixes
+WITH read AS (
+    SELECT
+        file,
+        CASE WHEN $objects IS NULL THEN stpme_id(object_id) ELSE ($objects::VARCHAR[])[file::BIGINT + 1] END AS object_key,
+        stpme_id(trip_id) AS trip_key,
+        stpme_time(ts, $day_first, $epoch_seconds) + 2 * (elapsed_s * 1e6)::BIGINT AS instant,
+        stpme_in_hemisphere(stpme_degrees(lon), east_west) AS east,
+        stpme_in_hemisphere(stpme_degrees(lat), north_south) AS north,
+        CASE WHEN $rule = 'occupied' THEN stpme_flag(occupied) ELSE true END AS is_occupied,
+        stpme_flag(finished) AS is_finished,
+        stpme_number(heading) AS heading_deg,
+        stpme_number(speed) AS speed_read,
+        ts, lon, lat, occupied, object_id, broken
+    FROM spelled
+),
+judged AS (
+    SELECT
+        *,
+        CASE
+            WHEN broken THEN 'unreadable row'
+            WHEN instant BETWEEN 2 * $earliest AND 2 * $latest AND abs(east) <= 180 AND abs(north) <= 90
+                AND (east <> 0 OR north <> 0) AND object_key IS NOT NULL AND is_occupied IS NOT NULL THEN NULL
+            WHEN NOT stpme_has_text(concat(lon, lat)) AND $blanks_are_trips AND (instant IS NOT NULL OR NOT stpme_has_text(ts))
+                THEN 'empty'
+            WHEN NOT stpme_has_text(concat(ts, lon, lat, object_id)) THEN 'blank'
+            WHEN instant IS NULL THEN if(stpme_is_missing(ts), 'no time', 'unreadable time')
+            WHEN stpme_is_missing(lon) AND stpme_is_missing(lat) THEN 'no position'
+            WHEN east IS NULL OR north IS NULL OR isnan(east + north)
+                THEN if(stpme_is_missing(lon) OR stpme_is_missing(lat), 'no position', 'unreadable position')
+            WHEN east = 0 AND north = 0 THEN 'at (0, 0)'
+            WHEN abs(east) > 180 OR abs(north) > 90 THEN 'position out of range'
+            WHEN object_key IS NULL THEN 'no object id'
+            WHEN is_occupied IS NULL THEN 'unreadable occupied flag'
+            ELSE 'time out of range'
+        END AS problem
+    FROM read
+)
+SELECT
+    $first_file + file,
+    object_key,
+    coalesce(trip_key, ''),
+    instant >> 1,
+    instant & 1 = 1 AND NOT $wall_is_utc,
+    east,
+    north,
+    CASE
+        WHEN NOT is_occupied OR ($rule = 'trip_id' AND trip_key IS NULL) THEN stpme_rule('no_trip')
+        WHEN $rule = 'trip_id' AND NOT is_finished THEN stpme_rule('unfinished')
+        ELSE stpme_rule($rule)
+    END,
+    CASE WHEN heading_deg BETWEEN 0 AND 360 THEN heading_deg END,
+    CASE WHEN speed_read BETWEEN 0 AND 1e6 THEN speed_read END,
+    problem,
+    CASE WHEN problem LIKE 'unreadable%' THEN concat_ws(' | ', ts, lon, lat, occupied)[:200] END
+FROM judged
+WHERE problem IS DISTINCT FROM 'blank';

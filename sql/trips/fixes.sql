@@ -1,0 +1,19 @@
+-- One row for each fix read. In a usable one `problem` is NULL.
+CREATE TEMP TABLE fixes (
+    file INTEGER,  -- its place among the files read
+    object_id VARCHAR,
+    trip_key VARCHAR,  -- the source's trip id, or ''
+    ts BIGINT,  -- microseconds since 1970
+    is_wall BOOLEAN,  -- whether that is wall-clock time and not UTC
+    lon DOUBLE,
+    lat DOUBLE,
+    rule UTINYINT,  -- a Rule
+    heading_deg FLOAT,
+    speed FLOAT,  -- in the source's unit
+    problem VARCHAR,
+    given VARCHAR  -- the values, where one cannot be read
+);
+
+SET VARIABLE rules = $rules;
+CREATE TEMP MACRO stpme_rule(name) AS (list_position(getvariable('rules'), name) - 1)::UTINYINT;
+CREATE TEMP MACRO stpme_rule_name(rule) AS getvariable('rules')[rule + 1];

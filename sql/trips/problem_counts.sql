@@ -1,0 +1,2 @@
+-- One row for each reason why fixes are unusable.
+SELECT problem, count(*) FROM fixes WHERE problem IS NOT NULL GROUP BY problem ORDER BY problem;

@@ -1,0 +1,169 @@
+-- Macros that read values as people spell them. Each gives NULL for what it cannot read, and tries the usual
+-- spelling first, since a regular expression costs as much as all the rest of a load.
+
+CREATE OR REPLACE TEMP MACRO stpme_has_text(value) AS coalesce(regexp_matches(value::VARCHAR, '[^\s\x00]'), false);
+
+CREATE OR REPLACE TEMP MACRO stpme_is_missing(value) AS
+coalesce(regexp_full_match(value::VARCHAR, '(?i)\s*(|-|null|none|nan|nat|n/?a|#n/a|\\N)\s*'), true);
+
+-- 12,5 and −12.5 as well as 12.5.
+CREATE OR REPLACE TEMP MACRO stpme_number(value) AS
+coalesce(try_cast(value AS DOUBLE), try_cast(translate(value::VARCHAR, ',−', '.-') AS DOUBLE));
+
+-- Also 8.6 W, W8.6°, 8° 36' 30" W, (8.6) and 8.6-.
+CREATE OR REPLACE TEMP MACRO stpme_degrees(value) AS
+coalesce(
+    stpme_number(value),
+    [
+        if(part.before || part.after IN ('S', 'W', '-', '()'), -1, 1) * (
+            try_cast(part.degrees AS DOUBLE)
+            + coalesce(try_cast(part.minutes AS DOUBLE), 0) / 60
+            + coalesce(try_cast(part.seconds AS DOUBLE), 0) / 3600
+        )
+        FOR part IN [regexp_extract(
+            upper(translate(value::VARCHAR, ',−', '.-')),
+            '^\s*([NSEW(+-]?)\s*([\d.]+)\s*(?:[°º]\s*(?:([\d.]+)\s*[''′’]\s*(?:([\d.]+)\s*(?:["″”]|'''')?)?)?)?\s*([NSEW)-]?)\s*$',
+            ['before', 'degrees', 'minutes', 'seconds', 'after']
+        )]
+        IF part.before || part.after IN ('', '+', 'N', 'E', 'S', 'W', '-', '()')
+    ][1]
+);
+
+CREATE OR REPLACE TEMP MACRO stpme_in_hemisphere(degrees, letter) AS
+CASE WHEN upper(trim(letter::VARCHAR)) IN ('S', 'W', 'SOUTH', 'WEST') THEN -abs(degrees) ELSE degrees END;
+
+CREATE OR REPLACE TEMP MACRO stpme_flag(value) AS
+coalesce(
+    try_cast(value AS DOUBLE) > 0,
+    CASE
+        WHEN lower(trim(value::VARCHAR)) IN ('true', 't', 'yes', 'y', 'on', 'occupied', 'hired', 'busy') THEN true
+        WHEN lower(trim(value::VARCHAR)) IN ('false', 'f', 'no', 'n', 'off', 'vacant', 'free', 'empty') THEN false
+        ELSE stpme_number(value) > 0
+    END
+);
+
+-- An id is text, so 007 stays 007; but 7.0 is what a data frame makes of 7.
+CREATE OR REPLACE TEMP MACRO stpme_id(value) AS
+CASE
+    WHEN value::VARCHAR LIKE '%.0' OR value::VARCHAR LIKE '% ' OR value::VARCHAR < '!'
+        THEN nullif(regexp_replace(trim(value::VARCHAR), '^(\d+)\.0$', '\1'), '')
+    ELSE value::VARCHAR
+END;
+
+CREATE OR REPLACE TEMP MACRO stpme_row_key(row_hash) AS printf('%016x', row_hash);
+
+-- A time is read as its microseconds since 1970, doubled, plus 1 if that is wall-clock time and not UTC.
+CREATE OR REPLACE TEMP MACRO stpme_instant(micros, is_wall) AS try(2 * micros + is_wall::BIGINT);
+
+CREATE OR REPLACE TEMP MACRO stpme_time_of_number(number, epoch_seconds) AS
+CASE
+    WHEN epoch_seconds OR number BETWEEN 1e8 AND 1e10 THEN try(2 * (number * 1e6)::BIGINT)
+    WHEN number BETWEEN 3e11 AND 1e13 THEN 2 * (number * 1e3)::BIGINT
+    WHEN number BETWEEN 1e14 AND 1e16 THEN 2 * number::BIGINT
+    WHEN number BETWEEN 1e17 AND 1e19 THEN 2 * (number / 1e3)::BIGINT
+    WHEN number BETWEEN 1e13 AND 1e14 THEN 2 * epoch_us(try_strptime(number::BIGINT::VARCHAR, '%Y%m%d%H%M%S')) + 1
+    WHEN number BETWEEN 1e11 AND 3e11 THEN 2 * epoch_us(try_strptime(number::BIGINT::VARCHAR, '%Y%m%d%H%M')) + 1
+    -- A spreadsheet's days since 1900, to a tenth of a second.
+    WHEN number BETWEEN 32000 AND 60000 THEN 2 * 100000 * ((number - 25569) * 864000)::BIGINT + 1
+    WHEN number = 0 THEN 0
+END;
+
+CREATE OR REPLACE TEMP MACRO stpme_time_parts(text) AS
+regexp_extract(
+    regexp_replace(
+        upper(translate(text, '年月日' || chr(160) || chr(8239), '--   ')),
+        '^\s*(\d{4})(\d\d)(\d\d)[T _]?(\d\d):?(\d\d):?(\d\d)', '\1-\2-\3 \4:\5:\6'
+    ),
+    '^\s*(?:(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? +)?(\d{1,4}|[A-Z]{3,})([-/. ]) *(\d\d?|[A-Z]{3,})[-/., ]+(\d{1,4})'
+    '(?:[T_, ]+(\d\d?)[:.](\d\d)(?:[:.](\d\d(?:[.,]\d+)?))?\s*([AP]?)(?:\.?M\.?\b\.?)??'
+    '\s*(Z|[A-Z][A-Z]?[A-Z][CT])??\s*(?:([+-])(\d\d?):?(\d\d)?(?: [A-Z]+)?)?)?\s*$',
+    ['a', 'separator', 'b', 'c', 'hour', 'minute', 'second', 'half', 'zone', 'sign', 'hours', 'minutes']
+);
+
+CREATE OR REPLACE TEMP MACRO stpme_month(text) AS
+coalesce(
+    try_cast(text AS INTEGER),
+    list_position(['JAN', 'FEB', 'MAR', 'APR', 'MAY', 'JUN', 'JUL', 'AUG', 'SEP', 'OCT', 'NOV', 'DEC'], text[:3])
+);
+
+CREATE OR REPLACE TEMP MACRO stpme_date_of_parts(part, day_first) AS
+CASE
+    WHEN len(part.a) = 4 AND part.a < 'A' THEN make_date(part.a::INTEGER, stpme_month(part.b), part.c::INTEGER)
+    WHEN part.a < 'A' AND (part.b >= 'A' OR day_first)
+        THEN make_date(part.c::INTEGER + if(len(part.c) = 2, 2000, 0), stpme_month(part.b), part.a::INTEGER)
+    ELSE make_date(part.c::INTEGER + if(len(part.c) = 2, 2000, 0), stpme_month(part.a), part.b::INTEGER)
+END;
+
+-- Only the abbreviations that mean one thing: CST, IST and BST do not.
+CREATE OR REPLACE TEMP MACRO stpme_offset_s(part) AS
+CASE
+    WHEN part.sign <> '' THEN (part.sign || '60')::INTEGER * (60 * part.hours::INTEGER + ('0' || part.minutes)::INTEGER)
+    ELSE 3600 * MAP {
+        '': 0, 'Z': 0, 'UTC': 0, 'GMT': 0, 'WET': 0, 'WEST': 1, 'CET': 1, 'CEST': 2, 'EET': 2, 'EEST': 3, 'JST': 9,
+        'KST': 9, 'AEST': 10, 'AEDT': 11, 'EDT': -4, 'EST': -5, 'CDT': -5, 'MDT': -6, 'MST': -7, 'PDT': -7, 'PST': -8
+    }[part.zone]
+END;
+
+CREATE OR REPLACE TEMP MACRO stpme_time_of_parts(part, day_first) AS
+try(stpme_instant(
+    epoch_us(stpme_date_of_parts(part, day_first) + make_time(
+        if(part.half = '', ('0' || part.hour)::INTEGER, part.hour::INTEGER % 12 + if(part.half = 'P', 12, 0)),
+        ('0' || part.minute)::INTEGER,
+        ('0' || replace(part.second, ',', '.'))::DOUBLE
+    )) - 1000000::BIGINT * stpme_offset_s(part),
+    part.zone || part.sign = ''
+));
+
+-- A cast to TIMESTAMP drops an offset or a PM without a word, so it gets only text that can hold neither.
+CREATE OR REPLACE TEMP MACRO stpme_time(value, day_first, epoch_seconds) AS
+CASE
+    WHEN typeof(value) = 'TIMESTAMP WITH TIME ZONE' THEN stpme_instant(epoch_us(try_cast(value AS TIMESTAMPTZ)), false)
+    WHEN typeof(value) LIKE 'TIMESTAMP%' THEN stpme_instant(epoch_us(try_cast(value AS TIMESTAMP)), true)
+    WHEN typeof(value) <> 'VARCHAR' THEN stpme_time_of_number(try_cast(value AS DOUBLE), epoch_seconds)
+    WHEN NOT contains(value::VARCHAR, ':') AND stpme_number(value) IS NOT NULL
+        THEN stpme_time_of_number(stpme_number(value), epoch_seconds)
+    ELSE coalesce(
+        CASE
+            WHEN value::VARCHAR LIKE '____-__-_____:__:__' THEN 2 * epoch_us(try_cast(value AS TIMESTAMP)) + 1
+            WHEN value::VARCHAR LIKE '____-%Z' THEN stpme_instant(epoch_us(try_cast(value AS TIMESTAMP)), false)
+            WHEN value::VARCHAR LIKE '____-__-_____:__:__.%' AND try_cast(substr(value::VARCHAR, 21) AS UINTEGER) IS NOT NULL
+                THEN 2 * epoch_us(try_cast(value AS TIMESTAMP)) + 1
+            WHEN regexp_full_match(value::VARCHAR, '\d{4}-\d\d-\d\d[T ][\d:.]{8,}[+-][\d:]+')
+                THEN 2 * epoch_us(try_cast(value AS TIMESTAMPTZ))
+        END,
+        [stpme_time_of_parts(part, day_first) FOR part IN [stpme_time_parts(value::VARCHAR)]][1]
+    )
+END;
+
+-- A spreadsheet may have added midnight to the date, and a number for the time has lost its leading zeros.
+CREATE OR REPLACE TEMP MACRO stpme_date_and_time(date, time) AS
+CASE WHEN contains(date::VARCHAR, ':') THEN regexp_replace(date::VARCHAR, '[T ]+(00?|12):00.*', '') ELSE date::VARCHAR END
+|| ' ' || CASE WHEN contains(time::VARCHAR, ':') THEN time::VARCHAR ELSE lpad(time::VARCHAR, 6, '0') END;
+
+CREATE OR REPLACE TEMP MACRO stpme_traj_of_text(text) AS
+coalesce(
+    try_cast(text AS STRUCT(ts VARCHAR, lon VARCHAR, lat VARCHAR)[]),
+    CASE WHEN NOT stpme_is_missing(text) THEN [{ts: text[:100], lon: NULL::VARCHAR, lat: NULL::VARCHAR}] END
+);
+
+-- So that unnesting leaves a row for every list.
+CREATE OR REPLACE TEMP MACRO stpme_never_empty(items) AS list_resize(coalesce(items, []), greatest(len(items), 1));
+
+-- The items of a list, or of a list written as text, however deeply it is nested.
+CREATE OR REPLACE TEMP MACRO stpme_items(value) AS
+[trim(item, ' "''') FOR item IN string_split(translate(value::VARCHAR, '[]{}' || chr(10) || chr(13), ''), ',')];
+
+-- The vertices of a point or a line in WKT, GeoJSON or bare JSON, each as a list of its coordinates.
+CREATE OR REPLACE TEMP MACRO stpme_vertices(text) AS
+CASE
+    WHEN regexp_matches(text[:100], '(?i)polygon') THEN [[text[:100]]]
+    WHEN contains(text, '[') THEN [
+        string_split(vertex[2:-2], ',')
+        FOR vertex IN regexp_extract_all(
+            CASE WHEN contains(text, '"bbox"') THEN text ->> 'coordinates' ELSE text END, '\[[^\[\]]+\]'
+        )
+    ]
+    WHEN regexp_matches(text[:100], '(?i)point|linestring')
+        THEN [string_split(vertex, ' ') FOR vertex IN regexp_extract_all(text, '[-+.\deE]+( [-+.\deE]+)+')]
+    WHEN NOT stpme_is_missing(text) THEN [[text[:100]]]
+END;

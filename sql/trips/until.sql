@@ -1,0 +1,14 @@
+-- Drop the fixes after the time in `asked`, and give that time and whether it could be read. By default it is that
+-- of the newest fix, unless a wrong clock has put that in the future.
+SET VARIABLE as_of = (
+    SELECT
+        CASE
+            WHEN as_of IS NULL
+                THEN (SELECT coalesce(max(ts) FILTER (ts < epoch_us(now()) + 86400e6), max(ts), 0) FROM log_fixes)
+            WHEN instant & 1 = 1 THEN stpme_utc_of_wall($clock, instant >> 1)
+            ELSE instant >> 1
+        END
+    FROM (SELECT as_of, stpme_time(as_of, true, false) AS instant FROM asked)
+);
+DELETE FROM fixes WHERE rowid IN (SELECT row FROM timed_fixes WHERE ts > getvariable('as_of'));
+SELECT getvariable('as_of'), getvariable('as_of') IS NOT NULL;

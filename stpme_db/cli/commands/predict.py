@@ -1,0 +1,38 @@
+"""stpme predict"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from stpme_db.cli.parameters import existing_database, options_of, output
+from stpme_db.loading.options import LoadOptions
+
+
+@click.command(short_help="Predict where and when the trips in a file will end.")
+@existing_database
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("-k", "--k", type=click.IntRange(1), default=5, show_default=True, help="Destinations for each trip.")
+@click.option("--model", default="default", show_default=True, help="The model's name.")
+@options_of(LoadOptions, "source", "table_name", "speed_unit")
+@output
+def predict(db: Path, files: tuple[Path, ...], k: int, model: str, output: Path | None, **options: Any) -> None:
+    """Give the likeliest destinations of trips under way, by a model in the database DB, which is only read.
+
+    A FILE is anything that `stpme load` reads. Each row with a traj is a trip, and so is each trip id; otherwise
+    each object's last trip is taken. What cannot be answered gets one row, with the cause in the column problem.
+    """
+    from stpme_db.cli.output import emit
+    from stpme_db.cli.running import opened
+    from stpme_db.job import Job
+    from stpme_db.loading.predicting import predictions
+
+    try:
+        chosen = msgspec.convert(options | {"source": [str(file) for file in files]}, LoadOptions)
+    except msgspec.ValidationError as error:
+        raise click.UsageError(f"wrong option: {error}".replace("`$.", "`")) from None
+    with opened(db, read_only=True) as con:
+        ((database,),) = con.execute("SELECT current_database()").fetchall()
+        with Job(con, database) as job:
+            emit(predictions(job, chosen, model, k), output, mapped=True)

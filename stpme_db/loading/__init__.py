@@ -1,0 +1,1 @@
+"""From raw GPS logs to trips: files → sheets → the job's table `fixes` → logs → trips."""

@@ -1,0 +1,70 @@
+"""Signs that a source has been misread as a whole. Each ends the load with the cause and the option to set."""
+
+import math
+import re
+
+from stpme_db.job import Job
+from stpme_db.loading.roles import Roles
+from stpme_db.trips import timezone_at
+from stpme_db.udfs.errors import UsageError
+
+FAULTS = {
+    "swapped": "longitude and latitude are swapped, as in ({example}); {exchange}",
+    "projected": "the coordinates are projected or scaled, as in ({example}); convert them to WGS 84 degrees",
+    "to 360": "longitudes run from 0 to 360, as in ({example}); convert them to run from -180 to 180",
+    "unreadable row": "most rows are not JSON, or have more fields than the header; quote values that hold a separator",
+    "unreadable time": "the times in {ts} cannot be read, as in {example}; name another column with columns := "
+    "{{ts: '…'}}, or if these count seconds, set time_format := 'epoch seconds'",
+    "unreadable position": "the positions cannot be read as degrees, as in {example}; name other columns with "
+    "columns := {{lon: '…', lat: '…'}}",
+    "unreadable occupied flag": "{occupied} is not a flag such as 1 and 0, as in {example}; name another column with "
+    "columns := {{occupied: '…'}}, or set trip_rule := 'stops'",
+}
+MIXED_SHARE = 0.3
+TOWN_DEGREES = 1.0
+
+
+def refuse_misread(job: Job, roles: Roles, files: list[str]) -> None:
+    for file, fault, example in job.run("trips/misread_files", faults=list(FAULTS)).fetchall():
+        names = {"ts": "the geometry"} | roles.names
+        raise UsageError(f"{files[file]}: " + FAULTS[fault].format(example=example, exchange=_exchange(roles), **names))
+
+
+def refuse_swapped_onto_the_sea(places: list[tuple[float, float]], roles: Roles) -> None:
+    """Swapped axes can both be in range. A town's worth of fixes at sea, on land if swapped, gives them away."""
+    if "lon" not in roles.names or "lon" in roles.chosen or roles.is_at_sea or not places:
+        return
+    lon, lat = places[0]
+    is_town = abs(lon) <= 90 and all(math.dist(place, places[0]) < TOWN_DEGREES for place in places)
+    if is_town and all(_is_sea(*place) for place in places) and not _is_sea(lat, lon):
+        raise UsageError(
+            f"longitude and latitude look swapped: ({lon}, {lat}) is at sea, and the other way round it is on land; "
+            f"{_exchange(roles)}, or name them as they are if they are right"
+        )
+
+
+def refuse_lines_with_one_time(roles: Roles) -> None:
+    if "ts" in roles.names and not any(value[0] == "[" for value in roles.values(roles.names["ts"])):
+        raise UsageError(
+            f"each line has one time, in {roles.names['ts']}; if its vertices follow at a fixed interval, set "
+            "interval_s :=, and otherwise give a list of times"
+        )
+
+
+def refuse_mixed_objects(fixes: int, clashes: int) -> None:
+    if fixes >= 10 and clashes > MIXED_SHARE * fixes:
+        raise UsageError(
+            "the fixes jump about or share their times as if several objects were mixed, and no column is named like "
+            "an id; name it with columns := {object_id: '…'}, or say that there is none with columns := {object_id: ''}"
+        )
+
+
+def _exchange(roles: Roles) -> str:
+    if "lon" not in roles.names:
+        return "a geometry must have the longitude first"
+    lon, lat = (re.sub(r"^column (\d+)$", r"\1", roles.names[role]) for role in ("lon", "lat"))
+    return f"exchange them with columns := {{lon: '{lat}', lat: '{lon}'}}"
+
+
+def _is_sea(lon: float, lat: float) -> bool:
+    return timezone_at(lon, lat).startswith(("Etc/", "Antarctica/"))

@@ -1,0 +1,126 @@
+"""Which column holds what, by the names that people give them."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+from stpme_db.udfs.errors import UsageError
+
+_ID = "(id|no|nr|num|number|code|key|ref|uuid|identifier)"
+_OF_FIX = "(gps|gnss|geo|pos|position|location|loc|fix|point|coord|coords|current|vehicle|decimal)?"
+_DEGREES = "(deg|degs|degree|degrees|dd|wgs84|decimal|dec|gps|ns|ew)*"
+_TIME = "(ts|t|time|timestamp|datetime|dateandtime|dt|epoch|unix|unixtime|unixtimestamp|epochtime|utc)"
+_TIME_UNIT = "(utc|gmt|local|iso|unix|epoch|s|sec|secs|seconds|ms|millis|milliseconds|us|micros|ns)*"
+_SPEED_UNIT = "(mps|ms|kmh|kph|kmph|kmhr|mph|kn|kt|kts|knots)?"
+_VEHICLE = "(object|obj|vehicle|veh|taxi|cab|car|truck|van|bus|ship|vessel|boat|aircraft|bike|scooter|asset|unit)"
+_PERSON = "(user|driver|courier|rider|person|individual|animal)"
+
+# For each role, its names in falling order of certainty, matched with all but letters and digits taken out. A
+# pattern with a space is searched for among the name's words instead.
+NAMES: dict[str, list[str]] = {
+    "lon": [
+        f"{_OF_FIX}(lon|lng|long|longitude|longitud|longitudine|langengrad|经度|経度|долгота){_DEGREES}",
+        f"{_OF_FIX}(x|easting){_DEGREES}(coord|coordinate|m)?",
+        " (lon|lng|longitude) ",
+    ],
+    "lat": [
+        f"{_OF_FIX}(lat|latitude|latitud|latitudine|breitengrad|纬度|緯度|широта){_DEGREES}",
+        f"{_OF_FIX}(y|northing){_DEGREES}(coord|coordinate|m)?",
+        " (lat|latitude) ",
+    ],
+    "geometry": ["geometry|geom|thegeom|wkt|wkbgeometry|polyline|linestring|geog|geography"],
+    "ts": [
+        "coordtimes|times|timestamps|datetimes",
+        f"(gps|gnss|fix|position|location|event|record|base|utc|local)?{_TIME}{_TIME_UNIT}|recordedat(time)?",
+        "zeit|zeitstempel|zeitpunkt|uhrzeit|heure|horodatage|hora|fechahora|datahora|tijd|时间|定位时间|время",
+        f"(device|start|departure){_TIME}{_TIME_UNIT}",
+        " (time|timestamp|datetime|ts|epoch|at) ",
+    ],
+    "date": ["(gps|fix|utc|local)?(date|datum|fecha|日期|дата)(utc|gmt|local)?", " (date|day) "],
+    "object_id": [
+        "objectid|mmsi|icao24",
+        f"{_VEHICLE}{_ID}|id{_VEHICLE}",
+        f"{_VEHICLE}|vid|oid|fahrzeug(id)?|vehicule|vehiculo|veiculo|车辆id",
+        f"(device|tracker|terminal){_ID}?|imei|vin",
+        f"(licen[cs]e|number)?plate{_ID}?|(registration|reg){_ID}?|kennzeichen|matricula|车牌号?",
+        f"{_PERSON}{_ID}?|uid|individuallocalidentifier",
+        f"({_VEHICLE}|{_PERSON}|device|tracker)name|callsign",
+        "id",
+    ],
+    "trip_id": [
+        f"trip{_ID}?|idtrip",
+        f"(traj|trajectory|journey|ride|voyage|flight){_ID}|journey|voyage|tid",
+        f"track{_ID}",
+    ],
+    "occupied": ["(is)?(occupied|occupancy|hired|engaged)(flag)?|(has|with)passengers?|passengeronboard|meteron"],
+    "finished": ["finished"],
+    "heading": ["headingdeg", "(true)?heading(deg|degrees)?", "(course|bearing|azimuth)(deg|degrees)?", "cog"],
+    "speed": ["speedmps", f"(gps|ground|vehicle)?(speed|velocity){_SPEED_UNIT}", "sog|speedoverground"],
+    "north_south": ["ns|latdir|latitudedirection|lathemisphere"],
+    "east_west": ["ew|londir|longitudedirection|lonhemisphere"],
+}
+
+
+@lru_cache(maxsize=4096)
+def words_of(name: str) -> str:
+    """A name as words in lower case and without accents, each between spaces: ' gps time utc '."""
+    plain = "".join(letter for letter in unicodedata.normalize("NFKD", name) if not unicodedata.combining(letter))
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", plain).lower())
+    return f" {' '.join(words)} "
+
+
+def candidates(role: str, names: Sequence[str]) -> list[str]:
+    """The names that are likeliest to have a role. A nested field, such as vehicle.id, also goes by its last part."""
+    for pattern in NAMES[role]:
+        if found := [name for name in names if _matches(pattern, name)]:
+            return found
+    return []
+
+
+def chosen(columns: Mapping[str, str | int], names: Sequence[str]) -> dict[str, str | None]:
+    """For each role in the option `columns`, the column that it means, or None if the role is to be ignored."""
+    roles: dict[str, str | None] = {}
+    for key, choice in columns.items():
+        role, name = role_named(key), column_named(choice, names)
+        if name is None and str(choice).isdecimal() and 1 <= int(choice) <= len(names):
+            name = names[int(choice) - 1]
+        if name is None and choice != "":
+            raise UsageError(f"there is no column {choice!r} for {role}, only {listed(names)}; correct columns :=")
+        roles[role] = name
+    return roles
+
+
+def role_named(key: str) -> str:
+    """The role that a key of the option `columns` stands for: its own name, or a usual one such as time or id."""
+    for role in [key.lower()] if key.lower() in NAMES else [role for role in NAMES if candidates(role, [key])]:
+        return role
+    raise UsageError(f"columns := has no key {key!r}; its keys are {', '.join(NAMES)}")
+
+
+def column_named(choice: str | int, names: Sequence[str]) -> str | None:
+    wanted = str(choice).strip()
+    found = [name for name in names if name == wanted]
+    found = found or [name for name in names if wanted.lower() in (name.lower(), name.lower().rpartition(".")[2])]
+    return found[0] if found and wanted else None
+
+
+def only(role: str, found: Sequence[str]) -> str | None:
+    if len(found) > 1:
+        raise UsageError(
+            f"{' and '.join(found)} could each be the column for {role}; "
+            f"choose with columns := {{{role}: '{found[0]}'}}"
+        )
+    return found[0] if found else None
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(name[:40] for name in names[:30]) + (", …" if len(names) > 30 else "")
+
+
+def _matches(pattern: str, name: str) -> bool:
+    if " " in pattern:
+        return re.search(pattern, words_of(name)) is not None
+    parts = name.split(".")
+    spellings = {name, ".".join(parts[-2:]), parts[-1], re.sub(r"[(\[].*", "", name)}  # the last without its unit
+    return any(re.fullmatch(pattern, words_of(spelling).replace(" ", "")) for spelling in spellings)

@@ -1,0 +1,69 @@
+"""The options of load_trips, and the formats that are presets of them."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, structs
+
+Format = Literal["csv", "parquet", "json", "gpx", "tdrive", "geolife", "cabspotting", "porto"]
+TimeFormat = Literal["day first", "month first", "epoch seconds"]
+SpeedUnit = Literal["m/s", "km/h", "mph", "knots"]
+
+
+class LoadOptions(Struct, frozen=True):
+    """Clean raw GPS logs, cut them into trips, and add those to a table."""
+
+    source: str | list[str]
+    table_name: Annotated[str, Meta(min_length=1, description="The table that the trips are added to.")] = "trips"
+    format: Annotated[Format, Meta(description="A kind of file, or a public data set. By the ending.")] | None = None
+    columns: (
+        Annotated[
+            dict[str, str | int],
+            Meta(
+                description="Which column holds ts, date, lon, lat, geometry, object_id, trip_id, occupied, finished, "
+                "heading or speed: a name, a position from 1, or nothing to ignore it. By their usual names."
+            ),
+        ]
+        | None
+    ) = None
+    timezone: (
+        Annotated[str, Meta(description="The IANA zone of times that give none. That of the place, or the format's.")]
+        | None
+    ) = None
+    time_format: Annotated[TimeFormat, Meta(description="How to read times that could mean two things.")] | None = None
+    trip_rule: Annotated[
+        Literal["auto", "stops"], Meta(description="auto goes by a trip id, else an occupied flag, else stops.")
+    ] = "auto"
+    stop_s: Annotated[float, Meta(gt=0, le=604_800, description="A stop lasts at least this many seconds.")] = 300.0
+    stop_m: Annotated[float, Meta(gt=0, le=100_000, description="A stop stays within this many metres.")] = 100.0
+    gap_s: (
+        Annotated[float, Meta(gt=0, le=1e9, description="A longer silence cuts a trip. From the sampling rate.")] | None
+    ) = None
+    interval_s: (
+        Annotated[float, Meta(gt=0, le=86_400, description="Seconds between vertices, for lines with one time.")] | None
+    ) = None
+    speed_unit: Annotated[SpeedUnit, Meta(description="Of the speed column. From its name or values.")] | None = None
+    object_pattern: (
+        Annotated[str, Meta(description="A regular expression whose group finds the object in a file's path.")] | None
+    ) = None
+    skip_rows: Annotated[int, Meta(ge=0, le=1000, description="Lines above the data of a CSV with no header.")] = 0
+    encoding: Annotated[Literal["utf-8", "utf-16", "latin-1"], Meta(description="Of CSV files.")] = "utf-8"
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "tdrive": {"columns": {"object_id": 1, "ts": 2, "lon": 3, "lat": 4}, "timezone": "Asia/Shanghai"},
+    "geolife": {
+        "columns": {"lat": 1, "lon": 2, "date": 6, "ts": 7},
+        "timezone": "UTC",
+        "skip_rows": 6,
+        "object_pattern": r"([^/]+)/Trajectory/[^/]+$",
+    },
+    "cabspotting": {"columns": {"lat": 1, "lon": 2, "occupied": 3, "ts": 4}, "object_pattern": r"new_([^/.]+)[^/]*$"},
+    "porto": {"interval_s": 15.0},
+}
+
+
+def with_preset(options: LoadOptions) -> LoadOptions:
+    """The options, with those left at their defaults taken from the format's preset."""
+    preset, defaults = PRESETS.get(options.format or "", {}), LoadOptions(options.source)
+    unset = {name: value for name, value in preset.items() if getattr(options, name) == getattr(defaults, name)}
+    return structs.replace(options, **unset | {"columns": preset.get("columns", {}) | (options.columns or {})})

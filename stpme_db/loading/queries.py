@@ -1,0 +1,48 @@
+"""What loading needs of a job besides `run`: lazy queries, statements on a user's table, progress in a query."""
+
+import glob
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from string import Template
+from typing import Any
+
+import duckdb
+
+from stpme_db.job import Job, sql_text
+
+
+def query(job: Job, name: str, *, files: list[str], **values: Any) -> duckdb.DuckDBPyRelation:
+    """A query of files that is not run yet, as one with parameters would be."""
+    values["files"] = [glob.escape(file) for file in files]
+    for key, value in values.items():
+        job.con.execute(f"SET VARIABLE {key} = ?", [value])
+    return job.con.sql(sql_text(name))
+
+
+def run_on(job: Job, table: str, name: str, **variables: Any) -> duckdb.DuckDBPyConnection:
+    """Like `job.run`, with the quoted name of a table for $trips."""
+    for statement in job.con.extract_statements(Template(sql_text(name)).safe_substitute(trips=table)):
+        job.con.execute(statement, {key: (job.variables | variables)[key] for key in statement.named_parameters})
+    return job.con
+
+
+@contextmanager
+def reporting(job: Job, doing: str, done: int, now: int, total: int) -> Iterator[None]:
+    """Report how far the job's queries are, while they do `now` more of a `total`."""
+    ended = threading.Event()
+
+    def watch() -> None:
+        share = 0.0
+        while not ended.wait(0.2):
+            share = max(share, job.con.query_progress() / 100)
+            job.report(doing, (done + now * share) / total)
+
+    job.con.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        watcher.join()

@@ -1,0 +1,121 @@
+"""What each column of a sheet is for, from the user's choices, the names, and a look at the first rows."""
+
+import re
+from functools import cached_property
+
+from stpme_db.loading.columns import NAMES, candidates, chosen, listed, only, words_of
+from stpme_db.loading.options import LoadOptions
+from stpme_db.loading.sheets import Sheet
+from stpme_db.udfs.errors import UsageError
+
+SAMPLE_ROWS = 500
+TIMED_VERTEX = r"[ ,]\d{9,}(\.\d+)?\s*[\]),]"  # its last coordinate counts from 1970
+TIME_OF_DAY = r"(?i)\s*\d\d?:\d\d(:\d\d([.,]\d+)?)?\s*([ap]\.?m\.?)?\s*(z|utc|[+-][\d:]+)?\s*"
+
+
+class Roles:
+    """`names` has the column for each role that a column has."""
+
+    def __init__(self, sheet: Sheet, options: LoadOptions) -> None:
+        self._sheet, self.chosen = sheet, chosen(options.columns or {}, list(sheet.columns))
+        self.names = {role: name for role, name in self.chosen.items() if name}
+        self._find_position()
+        self._find_time()
+        self.is_trip_a_row = sheet.row_key is not None or self.has_lists or self._has_lines()
+        self._find_ids()
+        for role in NAMES:
+            if role not in ("lon", "lat", "geometry", "ts", "date", "object_id", "trip_id", "occupied"):
+                self._take(role, self._candidates(role)[:1])
+        if options.trip_rule == "stops":
+            self.names = {role: name for role, name in self.names.items() if role not in ("trip_id", "occupied")}
+        elif "trip_id" in self.names or self.is_trip_a_row:
+            self.names.pop("occupied", None)
+
+    def __str__(self) -> str:
+        return ", ".join(f"{role} = {self.names[role]}" for role in NAMES if role in self.names)
+
+    def values(self, name: str) -> list[str]:
+        """The first values of a column, as text, without those that are missing."""
+        return [value for value in self._sample[name] if value and value.strip()]
+
+    @property
+    def has_lists(self) -> bool:
+        """Whether the longitudes of a trip are a list, as are its latitudes and times."""
+        return "lon" in self.names and any(value[0] == "[" for value in self.values(self.names["lon"]))
+
+    @property
+    def is_at_sea(self) -> bool:
+        return any(re.search(" (mmsi|imo|vessel|ship|boat|sog) ", words_of(name)) for name in self._sheet.columns)
+
+    @cached_property
+    def _sample(self) -> dict[str, list[str | None]]:
+        """Of the columns that may have a role: others may not even be valid text."""
+        names = [name for name in self._sheet.columns if any(candidates(role, [name]) for role in NAMES)]
+        names = list(dict.fromkeys(names + list(self.names.values())))
+        texts = [self._sheet.columns[name].cast("VARCHAR").alias(str(i)) for i, name in enumerate(names)]
+        rows = self._sheet.rows.select(*texts).limit(SAMPLE_ROWS).fetchall()
+        return {name: [row[i] for row in rows] for i, name in enumerate(names)}
+
+    def _candidates(self, role: str) -> list[str]:
+        free = [name for name in self._sheet.columns if name not in self.names.values()]
+        of_fixes = [name for name in free if name.lower().startswith(("traj.", "trajectory."))]
+        return [] if role in self.chosen else candidates(role, of_fixes) or candidates(role, free)
+
+    def _take(self, role: str, found: list[str]) -> None:
+        if len(found) > 1:  # a column that is empty, or a copy of another, is no rival
+            found = list({tuple(self.values(name)): name for name in found[::-1] if self.values(name)}.values())[::-1]
+        if name := only(role, found):
+            self.names[role] = name
+
+    def _find_position(self) -> None:
+        lon, lat, geometry = self._candidates("lon"), self._candidates("lat"), self._candidates("geometry")
+        if "geometry" not in self.names and not (geometry and len(lon) > 1):
+            self._take("lon", lon)
+            self._take("lat", lat)
+        if not {"lon", "lat"} <= self.names.keys():
+            self._take("geometry", geometry)
+            if "geometry" not in self.names:
+                raise self._missing("lon" if "lon" not in self.names else "lat")
+            self.names = {role: name for role, name in self.names.items() if role not in ("lon", "lat")}
+
+    def _find_time(self) -> None:
+        found = self._candidates("ts")
+        self._take("ts", [name for name in found if not self._is_time_of_day(name)] or found)
+        if "ts" not in self.names and any(re.search(TIMED_VERTEX, shape[:300]) for shape in self._shapes()):
+            return
+        if "ts" not in self.names or self._is_time_of_day(self.names["ts"]):
+            self._take("date", self._candidates("date"))
+            if "date" not in self.names:
+                raise self._missing("date" if "ts" in self.names else "ts")
+            if "ts" not in self.names:
+                self.names["ts"] = self.names.pop("date")
+
+    def _find_ids(self) -> None:
+        self._take("trip_id", [name for name in self._candidates("trip_id") if self.values(name)])
+        self._take("occupied", self._candidates("occupied"))
+        found = self._candidates("object_id")
+        if found and words_of(found[0]) == " id " and not self.is_trip_a_row:
+            ids = self.values(found[0])
+            if len(ids) == len(set(ids)) >= 10:
+                raise UsageError(
+                    f"each row has its own {found[0]}; if that is the object, say columns := "
+                    f"{{object_id: '{found[0]}'}}, and if it only numbers the rows, columns := {{object_id: ''}}"
+                )
+        self._take("object_id", found)
+
+    def _has_lines(self) -> bool:
+        return any(re.search(r"(?i)linestring|\[\s*\[", shape[:200]) for shape in self._shapes())
+
+    def _shapes(self) -> list[str]:
+        return self.values(self.names["geometry"]) if "geometry" in self.names else []
+
+    def _is_time_of_day(self, name: str) -> bool:
+        values = self.values(name)
+        return 2 * sum(re.fullmatch(TIME_OF_DAY, value) is not None for value in values) > len(values)
+
+    def _missing(self, role: str) -> UsageError:
+        what = {"lon": "longitude", "lat": "latitude", "ts": "time", "date": "date"}[role]
+        return UsageError(
+            f"no column is named like a {what}, among {listed(list(self._sheet.columns))}; "
+            f"name it with columns := {{{role}: '…'}}"
+        )

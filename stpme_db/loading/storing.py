@@ -1,0 +1,126 @@
+"""Adding a reading's fixes to a table of trips, and to the tables that go with it."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from stpme_db.job import Job
+from stpme_db.loading import checks
+from stpme_db.loading.cutting import OUTCOMES, Batch, batches
+from stpme_db.loading.queries import run_on
+from stpme_db.loading.reading import Reading
+from stpme_db.names import name_parts, quoted
+from stpme_db.udfs.errors import UsageError
+from stpme_db.udfs.loading.logs import Outcome
+
+COLUMNS = {"trip_id", "object_id", "traj", "finished", "start_ts", "end_ts", "source_trip_id", "rule", "file"}
+
+
+class Target(NamedTuple):
+    """The table that trips go to."""
+
+    schema: str
+    name: str
+    sql: str  # its full name, quoted
+    key: str  # what the other tables call it
+    exists: bool
+
+
+class Stored(NamedTuple):
+    outcomes: dict[str, int]  # of the usable fixes
+    new_trips: int
+
+
+def find_target(job: Job, table_name: str) -> Target:
+    *qualifiers, name = name_parts(table_name)
+    if qualifiers[:1] == [job.database]:
+        qualifiers = qualifiers[1:] or ["main"]
+    if len(qualifiers) > 1 or name.lower().startswith("stpme_"):
+        raise UsageError(
+            f"table_name must be a table of the current database, {job.database}, and not start with stpme_"
+        )
+    schema = qualifiers[0] if qualifiers else job.callers_schema
+    key = ".".join(part if re.fullmatch(r"\w+", part) else quoted(part) for part in (schema, name)).lower()
+    job.variables |= {"table": key, "schema": schema, "name": name}
+    columns = {column for (column,) in job.run("trips/columns_of_table", database=job.database).fetchall()}
+    is_listed = "stpme_trips_tables" in job.stored_tables() and job.run("trips/is_listed").fetchall()
+    if columns and not (is_listed and columns >= COLUMNS):
+        raise UsageError(f"{table_name} exists, and load_trips did not make it; drop it, or set another table_name")
+    return Target(schema, name, quoted(job.database, schema, name), key, bool(columns))
+
+
+def store(reading: Reading, writer: Job, target: Target) -> Stored:
+    """The reading's job streams the logs, so another one writes. It is left to commit."""
+    job = reading.job
+    writer.variables |= job.variables
+    replaced = _reopen(reading, writer, target) if target.exists else _start(writer)
+    _store_unusable(reading, writer, target)
+    has_motion = reading.has("heading", "speed")
+    if target.exists:
+        has_motion = "speed_mps" in str(job.con.sql(f"SELECT traj FROM {target.sql}").types[0])
+    counts, trips, keys = np.zeros(len(Outcome), np.int64), 0, []
+    job.report("Cutting trips", 0)
+    for batch in batches(reading, with_motion=has_motion):
+        new_trips = _store_batch(batch, writer, target)
+        target = target._replace(exists=True)
+        counts, trips = counts + batch.counts(), trips + len(new_trips)
+        keys.append(new_trips["source_trip_id"].drop_null().combine_chunks())
+        job.report("Cutting trips", counts.sum() / reading.usable)
+    if any("object_id" not in roles.names and "object_id" not in roles.chosen for roles in reading.roles):
+        checks.refuse_mixed_objects(
+            reading.usable, counts[Outcome.IMPOSSIBLE_JUMP] + counts[Outcome.SAME_TIME_ELSEWHERE]
+        )
+    if sum(map(len, keys)):
+        writer.con.register("new_keys", pa.table({"trip_key": pa.chunked_array(keys)}))
+        run_on(writer, target.sql, "trips/distinct_trip_ids")
+    return Stored(dict(zip(OUTCOMES, counts.tolist(), strict=True)), trips - replaced)
+
+
+def _start(writer: Job) -> int:
+    """List the table, and clear what is left of any that had its name before."""
+    for table in ("stpme_rejected_fixes", "stpme_seams"):
+        writer.create(f"trips/{table}")
+    writer.run("trips/stpme_trips_tables")
+    return 0
+
+
+def _reopen(reading: Reading, writer: Job, target: Target) -> int:
+    """Take back the stored fixes that the new ones bear on, and return how many trips that removes."""
+    job = reading.job
+    ((earliest,),) = job.run("trips/reopened").fetchall()
+    if earliest is None:
+        return 0
+    stored_files = run_on(job, target.sql, "trips/stored_fixes", earliest=earliest, files=len(reading.files))
+    reading.files += [file for (file,) in stored_files.fetchall()]
+    writer.con.register("reopened", job.con.table("reopened").to_arrow_table())
+    replaced = {}
+    for table in ("reopened_trips", "reopened_rejects"):
+        replaced[table] = job.con.table(table).filter("is_replaced").select("row").to_arrow_table()
+        writer.con.register(table, replaced[table])
+    run_on(writer, target.sql, "trips/remove_reopened", earliest=earliest)
+    return len(replaced["reopened_trips"])
+
+
+def _store_unusable(reading: Reading, writer: Job, target: Target) -> None:
+    if reading.problems:
+        job = reading.job
+        job.run("trips/unusable_fixes", files=reading.files)
+        if target.exists:
+            job.run("trips/unusable_once")
+        for rejects in job.con.table("unusable_fixes").to_arrow_reader():
+            writer.con.register("new_rejects", pa.table(rejects))
+            writer.run("trips/stpme_rejected_fixes")
+
+
+def _store_batch(batch: Batch, writer: Job, target: Target) -> pa.Table:
+    tables = {"new_trips": batch.trips(), "new_rejects": batch.rejects(), "new_seams": batch.seams()}
+    for name, table in tables.items():
+        writer.con.register(name, table)
+    if not target.exists:
+        run_on(writer, target.sql, "trips/trips")
+    run_on(writer, target.sql, "trips/add_trips")
+    writer.run("trips/stpme_rejected_fixes")
+    writer.run("trips/stpme_seams")
+    return tables["new_trips"]

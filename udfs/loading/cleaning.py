@@ -1,0 +1,114 @@
+"""Repeated fixes and impossible jumps."""
+
+from stpme_db.udfs.clock import SECOND
+from stpme_db.udfs.jit import Bytes, Floats, Ints, kernel
+from stpme_db.udfs.loading.logs import NEIGHBOURS, Logs, Origin, Outcome, apart_m, lower_median
+
+MOST_REPEATS = 256  # of one time, among which a stored twin is looked for
+LEAST_JUMP_M = 150.0  # a shorter step is noise, however fast
+LEAST_JUMP_MPS = 30.0
+TIMES_USUAL_SPEED = 4.0
+TOP_SPEED_MPS = 1200.0
+LONGEST_STRAY = 5  # fixes
+LONG_SILENCE = 1800 * SECOND
+
+
+@kernel
+def mark_repeats(logs: Logs, outcomes: Bytes) -> None:
+    """Of the fixes that share a time, keep the westernmost."""
+    for log in range(len(logs.offsets) - 1):
+        first, stop = logs.offsets[log], logs.offsets[log + 1]
+        while first < stop:
+            best, end = first, first + 1
+            while end < stop and logs.ts[end] == logs.ts[first]:
+                best = end if _precedence(logs, end) < _precedence(logs, best) else best
+                end += 1
+            for i in range(first, end):
+                outcomes[i] = Outcome.KEPT if i == best else _repeat(logs, i, best, first, end)
+            first = end
+
+
+@kernel
+def _precedence(logs: Logs, fix: int) -> tuple[float, float, int, int]:
+    return logs.lon[fix], logs.lat[fix], logs.origin[fix], logs.rule[fix]
+
+
+@kernel
+def _repeat(logs: Logs, fix: int, best: int, first: int, end: int) -> Outcome:
+    if logs.origin[fix] == Origin.NEW:
+        for other in range(first, min(end, first + MOST_REPEATS)):
+            if logs.origin[other] != Origin.NEW and _coincide(logs, fix, other):
+                return Outcome.ALREADY_LOADED
+    return Outcome.DUPLICATE if _coincide(logs, fix, best) else Outcome.SAME_TIME_ELSEWHERE
+
+
+@kernel
+def _coincide(logs: Logs, fix: int, other: int) -> bool:
+    return logs.lon[fix] == logs.lon[other] and logs.lat[fix] == logs.lat[other]
+
+
+@kernel
+def mark_jumps(logs: Logs, places: Ints, outcomes: Bytes, scratch: Floats) -> None:
+    """At each step that is too fast for the object, mark the few fixes on one side of it that have strayed."""
+    for log in range(len(logs.offsets) - 1):
+        first, stop = logs.offsets[log], logs.offsets[log + 1]
+        for step in range(first, stop - 1):
+            if is_too_fast(logs, first, stop, step, LEAST_JUMP_MPS, scratch):
+                start, end = _strays(logs, first, stop, step)
+                for i in range(start, end):
+                    outcomes[places[i]] = Outcome.IMPOSSIBLE_JUMP
+
+
+@kernel
+def is_too_fast(logs: Logs, first: int, stop: int, step: int, least_mps: float, scratch: Floats) -> bool:
+    """Whether the step from a fix to the next is far faster than those before it, and than those after it."""
+    metres = apart_m(logs, step, step + 1)
+    if metres < LEAST_JUMP_M or metres * SECOND < least_mps * (logs.ts[step + 1] - logs.ts[step]):
+        return False
+    before = _usual_speed_mps(logs, max(first, step - NEIGHBOURS), step, scratch)
+    after = _usual_speed_mps(logs, step + 1, min(stop - 1, step + 1 + NEIGHBOURS), scratch)
+    return _speed_mps(logs, step) > min(TIMES_USUAL_SPEED * max(before, after), TOP_SPEED_MPS)
+
+
+@kernel
+def _speed_mps(logs: Logs, step: int) -> float:
+    return apart_m(logs, step, step + 1) * SECOND / (logs.ts[step + 1] - logs.ts[step])
+
+
+@kernel
+def _usual_speed_mps(logs: Logs, start: int, end: int, scratch: Floats) -> float:
+    for step in range(start, end):
+        scratch[step - start] = _speed_mps(logs, step)
+    return lower_median(scratch, end - start)
+
+
+@kernel
+def _strays(logs: Logs, first: int, stop: int, step: int) -> tuple[int, int]:
+    """The range of fixes to blame for a step: the fewest that leave the path and come back, or that end the log."""
+    for count in range(1, LONGEST_STRAY + 1):
+        if step + count + 1 < stop and _comes_back(logs, step, step + count + 1):
+            return step + 1, step + count + 1
+        if step - count >= first and _comes_back(logs, step - count, step + 1):
+            return step - count + 1, step + 1
+    if _speed_mps(logs, step) > 2 * LEAST_JUMP_MPS:  # with no way back to prove it, ask for more
+        before, after = _run_length(logs, step, first, -1), _run_length(logs, step + 1, stop - 1, 1)
+        if before < after:
+            return step + 1 - before, step + 1
+        if after < before:
+            return step + 1, step + 1 + after
+    return step, step
+
+
+@kernel
+def _comes_back(logs: Logs, left: int, rejoined: int) -> bool:
+    out_m, back_m = apart_m(logs, left, left + 1), apart_m(logs, rejoined - 1, rejoined)
+    return 2 * min(out_m, back_m) > max(out_m, back_m) and out_m + back_m > 3 * apart_m(logs, left, rejoined)
+
+
+@kernel
+def _run_length(logs: Logs, fix: int, last: int, direction: int) -> int:
+    """The fixes from this one to the log's end or a long silence, counted to one more than can be strays."""
+    count = 1
+    while count <= LONGEST_STRAY and fix != last and abs(logs.ts[fix + direction] - logs.ts[fix]) < LONG_SILENCE:
+        fix, count = fix + direction, count + 1
+    return count

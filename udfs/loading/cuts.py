@@ -1,0 +1,167 @@
+"""Where the trips of a clean log end: at stops, at gaps, and where the source says so."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from stpme_db.udfs.clock import HOUR, SECOND
+from stpme_db.udfs.jit import Bytes, Floats, Ints, kernel
+from stpme_db.udfs.loading.cleaning import is_too_fast
+from stpme_db.udfs.loading.logs import NEIGHBOURS, Logs, Origin, Outcome, Rule, apart_m, lower_median
+
+LEAST_GAP, GREATEST_GAP = 600 * SECOND, 4 * HOUR
+TIMES_USUAL_INTERVAL = 3.5  # two fixes in a row may go missing
+TELEPORT_MPS = 350.0
+RESTART_RADII = 5.0  # a receiver that wakes up may not find itself until it is this many stop radii away
+SHORTEST_TRIP_RADII = 2.0
+STOP_PROBES = 16
+
+
+class Thresholds(NamedTuple):
+    stop: int  # a stop lasts this long
+    stop_m: float  # within this radius
+    gap: int  # 0 to follow the sampling rate
+    keeps_short_trips: bool
+
+
+class Link(IntEnum):
+    """What follows a fix."""
+
+    JOINED = 0
+    ARRIVED = 1
+    LOST = 2
+    LOG_ENDS = 3
+
+
+class Cuts(NamedTuple):
+    """For each fix."""
+
+    links: Bytes
+    resting: Bytes  # whether it is part of a stop
+
+
+@kernel
+def cut_logs(logs: Logs, thresholds: Thresholds, cuts: Cuts, places: Ints, outcomes: Bytes, scratch: Floats) -> None:
+    for log in range(len(logs.offsets) - 1):
+        first, stop = logs.offsets[log], logs.offsets[log + 1]
+        for i in range(first, stop):
+            cuts.links[i] = _link(logs, thresholds, first, stop, i, scratch)
+        _cut_at_stops(logs, thresholds, first, stop, cuts)
+        start = first
+        for i in range(first, stop):
+            if cuts.links[i] != Link.JOINED:
+                if not _is_trip(logs, thresholds, cuts, start, i):
+                    _leave_out(logs, cuts, start, i, places, outcomes)
+                start = i + 1
+
+
+@kernel
+def longest_step(logs: Logs, thresholds: Thresholds, first: int, stop: int, fix: int, scratch: Floats) -> int:
+    """How long the object may be silent after a fix before that is a gap."""
+    if thresholds.gap:
+        return thresholds.gap
+    count = 0
+    for step in range(max(first, fix - NEIGHBOURS), min(stop - 1, fix + 1 + NEIGHBOURS)):
+        if step != fix:
+            scratch[count] = logs.ts[step + 1] - logs.ts[step]
+            count += 1
+    return min(max(int(TIMES_USUAL_INTERVAL * lower_median(scratch, count)), LEAST_GAP), GREATEST_GAP)
+
+
+@kernel
+def _link(logs: Logs, thresholds: Thresholds, first: int, stop: int, fix: int, scratch: Floats) -> Link:
+    if fix == stop - 1:
+        return Link.LOG_ENDS
+    rule, next_rule, silence = logs.rule[fix], logs.rule[fix + 1], logs.ts[fix + 1] - logs.ts[fix]
+    if rule == Rule.NO_TRIP:
+        return Link.LOST
+    if rule >= Rule.TRIP_ID:
+        if silence > max(GREATEST_GAP, thresholds.gap):  # the id is being used again
+            return Link.ARRIVED
+        if silence > thresholds.gap > 0:
+            return Link.LOST
+    elif silence > (thresholds.gap or LEAST_GAP) and silence > longest_step(
+        logs, thresholds, first, stop, fix, scratch
+    ):
+        stayed = apart_m(logs, fix, fix + 1) <= RESTART_RADII * thresholds.stop_m
+        return Link.ARRIVED if stayed and next_rule != Rule.OCCUPIED else Link.LOST
+    elif rule != next_rule:
+        return Link.ARRIVED if next_rule == Rule.NO_TRIP else Link.LOST
+    elif is_too_fast(logs, first, stop, fix, TELEPORT_MPS, scratch) and apart_m(logs, fix, fix + 1) > 2000:
+        return Link.LOST
+    return (
+        Link.LOST if (logs.origin[fix] == Origin.SETTLED) != (logs.origin[fix + 1] == Origin.SETTLED) else Link.JOINED
+    )
+
+
+@kernel
+def _cut_at_stops(logs: Logs, thresholds: Thresholds, first: int, stop: int, cuts: Cuts) -> None:
+    """A stop is all the overlapping stretches in which the object stays near the stretch's first fix."""
+    began, ended, later = first, first - 1, first
+    for i in range(first, stop):
+        while later < stop and logs.ts[later] < logs.ts[i] + thresholds.stop:
+            later += 1
+        if later < stop and logs.rule[i] != Rule.OCCUPIED and _stays(logs, thresholds.stop_m, i, later):
+            if i > ended:
+                _mark_stop(logs, thresholds, began, ended, cuts)
+                began = i
+            ended = later
+    _mark_stop(logs, thresholds, began, ended, cuts)
+
+
+@kernel
+def _stays(logs: Logs, radius_m: float, fix: int, later: int) -> bool:
+    other = later
+    while other > fix and apart_m(logs, fix, other) <= radius_m:
+        other -= 1 + (later - fix) // STOP_PROBES
+    return other <= fix
+
+
+@kernel
+def _mark_stop(logs: Logs, thresholds: Thresholds, began: int, ended: int, cuts: Cuts) -> None:
+    for i in range(began, ended + 1):
+        cuts.resting[i] = True
+    if began < ended and logs.rule[began] <= Rule.TRACK:
+        arrival = _comes_to_rest(logs, thresholds, began, ended, 1)
+        departure = _comes_to_rest(logs, thresholds, ended, began, -1)
+        for i in range(arrival, max(departure, arrival + 1)):
+            cuts.links[i] = Link.ARRIVED
+
+
+@kernel
+def _comes_to_rest(logs: Logs, thresholds: Thresholds, edge: int, far_edge: int, direction: int) -> int:
+    """Going in from the edge of a stop, the fix at which the object has covered the last metres."""
+    rest = edge
+    while rest + direction != far_edge and 2 * abs(logs.ts[rest + direction] - logs.ts[edge]) <= thresholds.stop:
+        rest += direction
+    while edge != rest:
+        left_m = apart_m(logs, edge, rest)
+        if left_m < thresholds.stop_m / 3 and apart_m(logs, edge + direction, rest) >= left_m / 2 - 2:
+            break
+        edge += direction
+    return edge
+
+
+@kernel
+def _is_trip(logs: Logs, thresholds: Thresholds, cuts: Cuts, start: int, last: int) -> bool:
+    rule = logs.rule[start]
+    if rule == Rule.NO_TRIP:
+        return False
+    if rule > Rule.TRACK:
+        return last > start or thresholds.keeps_short_trips
+    if thresholds.keeps_short_trips and not cuts.resting[last]:
+        return True
+    if last - start <= 2 and apart_m(logs, start, last) <= thresholds.stop_m:  # one wild fix during a stop
+        return False
+    fix = last
+    while fix > start and apart_m(logs, start, fix) < SHORTEST_TRIP_RADII * thresholds.stop_m:
+        fix -= 1
+    return fix > start
+
+
+@kernel
+def _leave_out(logs: Logs, cuts: Cuts, start: int, last: int, places: Ints, outcomes: Bytes) -> None:
+    for i in range(start, last + 1):
+        if logs.rule[i] == Rule.NO_TRIP:
+            outcomes[places[i]] = Outcome.BETWEEN_TRIPS
+        else:
+            outcomes[places[i]] = Outcome.STOPPED if cuts.resting[i] else Outcome.TRIP_TOO_SHORT
