@@ -6,10 +6,11 @@ transaction. So the caller's own query reads the source and passes the rows on: 
 
 import threading
 from collections import defaultdict
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from datetime import datetime
 from string import Template
-from typing import get_args
+from typing import Any, get_args
 
 import msgspec
 import pyarrow as pa
@@ -38,6 +39,29 @@ def macro_of(name: str) -> str:
     )
 
 
+def decode_options(name: str, options: str | bytes) -> Any:
+    """A procedure's options, from JSON."""
+    kind = PROCEDURES[name].options
+    try:
+        if unknown := msgspec.json.decode(options).keys() - kind.__struct_fields__:
+            raise UsageError(f"{name} has no option {min(unknown)}; it has {', '.join(kind.__struct_fields__)}")
+        return msgspec.json.decode(options, type=kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise UsageError(f"wrong option for {name}: {error}".replace("`$.", "`")) from None
+
+
+@contextmanager
+def committing(session: Session, job: Job, writes: str | None) -> Iterator[None]:
+    """Do a job's work in one transaction, once no other job is writing the same thing."""
+    with _writing[job.database, writes] if writes else nullcontext():
+        job.con.begin()
+        headers_of(job)  # refuses a database of a newer format
+        yield
+        job.report("Saving")
+        job.con.commit()
+        session.note_commit()
+
+
 class Call:
     """One CALL: `plan` while DuckDB binds it, `stage` for each batch of its source, then `run`."""
 
@@ -45,10 +69,7 @@ class Call:
         if not session.allows_calls:
             raise UsageError(f"{name} is not allowed on this connection")
         self.session, self.procedure = session, PROCEDURES[name]
-        try:
-            self.options = msgspec.json.decode(options, type=self.procedure.options, strict=False)
-        except msgspec.ValidationError as error:
-            raise UsageError(f"wrong option for {name}: {error}".replace("`$.", "`")) from None
+        self.options = decode_options(name, options)
         self.job = Job(session.cursor, database, schema, session.progress)
         self._subject, reads = msgspec.structs.astuple(self.options)[0], self.procedure.reads
         self._reads_table = reads == "table" or (reads == "table or files" and not is_path(self._subject))
@@ -89,23 +110,17 @@ class Call:
             if self._started.is_set():
                 return None
             self._started.set()
-        with self.job as job, _writing[job.database, writes] if (writes := self.procedure.writes) else nullcontext():
+        with self.job as job:
             self._flush()
             if self._reads_table and not self._rows:
                 raise UsageError(f"the table {self._subject} has no rows")
-            job.con.begin()
-            headers_of(job)  # refuses a database of a newer format
-            rows = self.procedure.function(job, self.options)
-            job.report("Saving")
-            job.con.commit()
-            self.session.note_commit()
+            with committing(self.session, job, self.procedure.writes):
+                rows = self.procedure.function(job, self.options)
         return msgspec.json.encode(rows).decode()
 
     def _flush(self) -> None:
         if self._buffer:
             rows = pa.Table.from_batches(self._buffer)
             self.job.report("Reading the source")
-            self.job.con.register("staged_rows", rows)
-            self.job.run("calls/source")
-            self.job.con.unregister("staged_rows")
+            self.job.append("source", rows)
             self._buffer, self._buffered_bytes, self._rows = [], 0, self._rows + len(rows)

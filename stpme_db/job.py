@@ -95,6 +95,13 @@ class Job:
         (query,) = self.con.extract_statements(sql_text(name))
         return self.con.sql(query.query, params=self._parameters(query, variables)).to_arrow_table()
 
+    def append(self, table: str, rows: pa.Table) -> None:
+        """Add rows to a TEMP table, which the first of them define."""
+        self.con.register("appended_rows", rows)
+        self.con.execute(f"CREATE TEMP TABLE IF NOT EXISTS {quoted(table)} AS FROM appended_rows LIMIT 0")
+        self.con.execute(f"INSERT INTO {quoted('temp', table)} FROM appended_rows")
+        self.con.unregister("appended_rows")
+
     def count(self, table: str) -> int:
         return len(self.con.table(table))
 

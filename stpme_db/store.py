@@ -14,6 +14,7 @@ from stpme_db.names import quoted
 from stpme_db.udfs.errors import UsageError
 
 FORMAT_VERSION = 1
+PARTS = ("destinations", "roads")
 MADE_BY = {"destinations": "CALL train_model('trips')", "roads": "CALL load_roads('city.osm.pbf')"}
 
 
@@ -79,7 +80,7 @@ def seal(
     Its version is a hash of all that they hold or, to spare reading them, of `hashes` that determine it.
     """
     model, options = job.variables["model"], json.dumps(settings, sort_keys=True)
-    hashes = hashes or [job.row("table_hash", table=table)["hash"] for table in _tables_of(job, part)]
+    hashes = hashes or [job.row("table_hash", table=table)["hash"] for table in tables_of(job, part)]
     hashes = [value for value in hashes if value is not None]  # another method's tables change nothing
     job.run("remove_header", part=part)
     job.run(
@@ -95,10 +96,10 @@ def seal(
 
 
 def remove(job: Job, model: str, part: str) -> None:
-    for table in _tables_of(job, part):
+    for table in tables_of(job, part):
         job.con.execute(f"DELETE FROM {quoted(table)} WHERE model = ?", [model])
     job.run("remove_header", model=model, part=part)
 
 
-def _tables_of(job: Job, part: str) -> list[str]:
+def tables_of(job: Job, part: str) -> list[str]:
     return sorted({file.stem for file in (SQL_FOLDER / part).rglob("stpme_*.sql")} & job.stored_tables())

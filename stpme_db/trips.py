@@ -16,10 +16,14 @@ def prepare_trips(job: Job, timezone: str | None) -> str:
     if not timezone:
         job.run("start_places")
         timezone = timezone_of_start_places(job)
-    job.run("training_trips", clock=job.lend(clock_of(timezone)))
+    clean_trips(job, timezone)
     if not job.con.table("training_trips").limit(1).fetchall():
         raise UsageError(NO_USABLE_TRIP)
     return timezone
+
+
+def clean_trips(job: Job, timezone: str) -> None:
+    job.run("training_trips", clock=job.lend(clock_of(timezone)))
 
 
 def require_traj(columns: list[str]) -> None:

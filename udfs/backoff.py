@@ -71,11 +71,13 @@ class _Rows(NamedTuple):
 
 def build_backoff(grid: Grid, top_level: int, counts: Counts, visits: Visits, weights: Floats) -> Backoff:
     """`weights` has Eq. 10's factor for each cell that can follow. No context is coarser than `top_level`."""
+    one_timeslot = (counts.timeslot == counts.timeslot[:1]).all()
+    if one_timeslot:  # timed contexts would repeat their parents; with that level gone, the rest need less doubt
+        counts = counts._replace(trips=3 * counts.trips)
     rows = _rows(counts, visits, weights)
     first_visit, size = len(counts.cell), len(weights)
     of_node, node_ranges = _node_contexts(grid, top_level, counts.cell)
     pairs = _run_starts(counts.cell, counts.previous)
-    one_timeslot = (counts.timeslot == counts.timeslot[:1]).all()  # timed contexts would repeat their parents
     timed = pairs[:1] if one_timeslot else _run_starts(counts.cell, counts.previous, counts.timeslot)
     slots = _run_starts(visits.timeslot)
     first_pair = 1 + node_ranges.shape[1]

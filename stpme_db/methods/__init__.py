@@ -20,6 +20,7 @@ class Method(ABC):
     """
 
     finds_points = False  # whether `rank` picks a point in each cell for the trip; if not, the cell's mean is used
+    reads_records: tuple[str, ...] = ()  # those tables of one row a training trip that predicting needs
 
     @classmethod
     @abstractmethod

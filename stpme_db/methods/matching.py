@@ -16,6 +16,8 @@ from stpme_db.udfs.trajectories import Trajectories
 
 
 class Matching(Method):
+    reads_records = ("stpme_sequences",)
+
     @classmethod
     def fit(cls, training: Training) -> None:
         """Cells are coarser than for the other methods by default, so that more trips find a match."""

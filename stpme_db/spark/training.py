@@ -1,0 +1,81 @@
+"""Training where the trips are in Spark. Executors do all that reads fixes; the driver counts cell sequences."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+from pyspark import StorageLevel
+from pyspark.sql import DataFrame
+
+from stpme_db import destinations
+from stpme_db.calls import committing, decode_options
+from stpme_db.dbapi import connect
+from stpme_db.job import Job
+from stpme_db.options import TrainOptions
+from stpme_db.registration import session_of
+from stpme_db.spark.partitions import arrow_schema, pool, run_on_partition
+from stpme_db.training import Training, gather_here
+from stpme_db.trips import NO_USABLE_TRIP, clean_trips, require_traj, timezone_of_start_places
+from stpme_db.udfs.arrow_in import read_fields
+from stpme_db.udfs.errors import UsageError
+
+TRAINING_TRIPS = """trip_id STRING, object_id STRING, finished BOOLEAN,
+    traj ARRAY<STRUCT<ts: TIMESTAMP, lon: DOUBLE, lat: DOUBLE>>, fingerprint BIGINT, reach_m DOUBLE"""
+
+
+def train_model(trips: DataFrame, database: str | os.PathLike[str], **options: Any) -> dict[str, Any]:
+    """Train on a DataFrame of trips, with the options of CALL train_model, and store the model in a DuckDB file."""
+    require_traj(trips.columns)
+    trips = trips.select(
+        *(name for name in trips.columns if name.lower() in ("trip_id", "object_id", "finished", "traj"))
+    )
+    read_fields(pa.array([], arrow_schema(trips.select("traj").schema)[0].type))  # here, errors are readable
+    if not (rows := trips.count()):
+        raise UsageError("the DataFrame has no rows")
+    cached: list[DataFrame] = []
+    try:
+        with connect(database) as con:
+            ((name,),) = con.execute("SELECT current_database()")
+            session = session_of(con.duckdb)
+            chosen = decode_options("train_model", msgspec.json.encode({"source": "the DataFrame", **options}))
+            with Job(session.cursor, name) as job, committing(session, job, "models"):
+                trained = destinations.train(job, chosen, rows, partial(_SparkTraining, trips, cached))
+    finally:
+        for frame in cached:
+            frame.unpersist()
+    return msgspec.structs.asdict(trained)
+
+
+class _SparkTraining(Training):
+    def __init__(self, trips: DataFrame, cached: list[DataFrame], job: Job, options: TrainOptions) -> None:
+        self._trips, self._cached = trips, cached
+        super().__init__(job, options)
+
+    def gather(self, *names: str, lent: Mapping[str, object] = {}, **variables: Any) -> None:
+        work = partial(gather_here, names=names, lent=lent, variables=variables)
+        pool(self._trips, "training_trips", work, names[-1], self.job)
+
+    def _prepare(self) -> str:
+        timezone = self.options.timezone
+        if not timezone:
+            pool(self._trips, "source", lambda job: job.run("start_places"), "start_places", self.job)
+            timezone = timezone_of_start_places(self.job)
+        # Cleaning drops repeated trips within a partition, so it runs again once equal fingerprints share one.
+        self._trips = _cleaned(_cleaned(self._trips, timezone).repartition("fingerprint"), timezone)
+        self._cached.append(self._trips.persist(StorageLevel.DISK_ONLY))
+        if not self._trips.count():
+            raise UsageError(NO_USABLE_TRIP)
+        return timezone
+
+
+def _cleaned(trips: DataFrame, timezone: str) -> DataFrame:
+    schema = arrow_schema(trips.sparkSession.createDataFrame([], TRAINING_TRIPS).schema)
+
+    def clean(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in run_on_partition(batches, "source", partial(clean_trips, timezone=timezone), "training_trips"):
+            yield batch.cast(schema)
+
+    return trips.mapInArrow(clean, TRAINING_TRIPS)

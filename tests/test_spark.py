@@ -1,0 +1,106 @@
+"""On a local cluster with two executor processes."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from trips import model_tables, rows
+
+import stpme_db
+from stpme_db.demo.city import City
+
+pytestmark = pytest.mark.skipif(not shutil.which("java"), reason="Spark needs Java")
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    import pyspark
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_HOME", str(Path(pyspark.__file__).parent))
+        patch.setenv("SPARK_SCALA_VERSION", "2.13")
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("SPARK_LOCAL_HOSTNAME", "127.0.0.1")
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        patch.chdir(tmp_path_factory.mktemp("spark"))
+        settings = {
+            "spark.driver.host": "127.0.0.1",
+            "spark.driver.bindAddress": "127.0.0.1",
+            "spark.ui.enabled": "false",
+            "spark.ui.showConsoleProgress": "false",
+            "spark.sql.shuffle.partitions": "3",
+            "spark.sql.adaptive.enabled": "false",  # it would pool these few trips in one partition
+            "spark.sql.session.timeZone": "Asia/Kathmandu",
+        }
+        session = pyspark.sql.SparkSession.builder.master("local-cluster[2,1,1024]").config(map=settings).getOrCreate()
+        yield session
+        session.stop()
+
+
+@pytest.fixture(scope="module")
+def on_spark():
+    from stpme_db import spark
+
+    return spark
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    """Trips with repeated and bad rows in several Parquet files, and a database with them and a model."""
+    folder = tmp_path_factory.mktemp("fleet")
+    with stpme_db.connect(folder / "single.duckdb") as con:
+        con.register("generated", City().trips(2000))
+        con.execute("""CREATE TABLE trips AS FROM generated UNION ALL (FROM generated LIMIT 50)
+            UNION ALL SELECT 0, NULL, NULL UNION ALL (SELECT -1, 'x', traj[:1] FROM generated LIMIT 1)""")
+        con.execute("CREATE TABLE live AS SELECT * REPLACE (traj[:5] AS traj) FROM trips WHERE trip_id < 300")
+        for table in ("trips", "live"):
+            parts = f"SELECT *, rowid % 7 AS part FROM {table}"
+            con.execute(f"COPY ({parts}) TO '{folder / table}' (FORMAT parquet, PARTITION_BY part)")
+        stpme_db.train_model(con)
+    return folder
+
+
+def read(spark, folder):
+    return spark.read.parquet(os.fspath(folder)).drop("part")
+
+
+def collected(frame, con):
+    con.register("from_spark", frame.toArrow())
+    return rows(con, "FROM from_spark ORDER BY ALL")
+
+
+@pytest.mark.parametrize("method", ["stpme", "stpme_plus"])
+def test_the_model_equals_that_of_one_machine(spark, on_spark, files, tmp_path, method):
+    summary = on_spark.train_model(read(spark, files / "trips"), tmp_path / "spark.duckdb", method=method, model=method)
+    with stpme_db.connect(files / "single.duckdb") as single, stpme_db.connect(tmp_path / "spark.duckdb") as cluster:
+        expected = stpme_db.train_model(single, method=method, model=method)
+        assert summary | {"seconds": 0} == expected | {"seconds": 0}
+        tables = model_tables(single, method)
+        for name, found in model_tables(cluster, method).items():
+            assert found == tables[name], name
+    assert summary["skipped_trips"] == 52
+
+
+def test_destinations_equal_those_of_one_machine(spark, on_spark, files):
+    live, database = read(spark, files / "live"), files / "single.duckdb"
+    with stpme_db.connect(database, read_only=True) as con:
+        expected = rows(con, "FROM predict_destination_batch('live', k := 2) ORDER BY ALL")
+        assert collected(on_spark.predict_destination(live, database, k=2), con) == expected
+        expected = rows(con, "SELECT trip_id, estimate_arrival(traj) FROM live ORDER BY ALL")
+        assert collected(on_spark.estimate_arrival(live.drop("object_id"), database), con) == expected
+
+
+def test_mistakes_are_refused_on_the_driver(spark, on_spark, files, tmp_path):
+    live, database, new = read(spark, files / "live"), files / "single.duckdb", tmp_path / "new.duckdb"
+    for call, message in [
+        (lambda: on_spark.predict_destination(live, database, model="night"), "no model named 'night'"),
+        (lambda: on_spark.predict_destination(live.withColumnRenamed("trip_id", "lon"), database), r"too \(lon\)"),
+        (lambda: on_spark.train_model(live.drop("traj"), new), "needs the column traj"),
+        (lambda: on_spark.train_model(live.selectExpr("traj.lon AS traj"), new), "traj must be a list of STRUCT"),
+        (lambda: on_spark.train_model(live.limit(0), new), "no rows"),
+        (lambda: on_spark.train_model(live, new, speed=1), "no option speed"),
+    ]:
+        with pytest.raises(stpme_db.UsageError, match=message):
+            call()
