@@ -22,7 +22,7 @@ from stpme_db.udfs.stpme_plus.features import (
     inner_kernel,
     put_movement,
 )
-from stpme_db.udfs.stpme_plus.lanes import store
+from stpme_db.udfs.stpme_plus.lanes import load, store
 from stpme_db.udfs.stpme_plus.training import Lesson
 
 APPROACH_INPUTS, APPROACH_CONTEXTS = INPUTS + 8, 5
@@ -56,17 +56,16 @@ def _describe(
         now = features.situations[trip]
         for rank in range(cells.shape[1]):
             pair, end = trip * cells.shape[1] + rank, ends[cells[trip, rank]]
-            for i in range(INPUTS):
-                inputs[pair, i] = features.inputs[trip, i]
+            store(inputs, pair, 0, load(features.inputs, trip, 0))
             x, y = _way_to(now, end)
-            away_m = put_movement(inputs, pair, INPUTS, x, y, trip_m / 4)
+            away_m = put_movement(inputs[pair, INPUTS:], x, y, trip_m / 4)
             near = 2 / (away_m + 2 * end["unit_m"]) * min(1.0, 3 * end["unit_m"] / (away_m + 1))
             inputs[pair, INPUTS + 3], inputs[pair, INPUTS + 4] = 2 * x * near, 2 * y * near
             inputs[pair, INPUTS + 5] = near * end["unit_m"]
             inputs[pair, INPUTS + 6] = (x * now["heading_x"] + y * now["heading_y"]) / (away_m + end["unit_m"])
             inputs[pair, INPUTS + 7] = min(end["unit_m"] / trip_m, 2.0)
-            contexts[pair, 0] = context(0, end["cell_id"], 0)
-            contexts[pair, 1] = context(1, end["cell_id"], features.contexts[trip, DISTRICT])
+            contexts[pair, 0] = context(6 << 56 | end["cell_id"])
+            contexts[pair, 1] = context(features.contexts[trip, DISTRICT] << 32 ^ end["cell_id"])
             contexts[pair, 2] = features.contexts[trip, HOUR_OF_DAY]
             contexts[pair, 3] = features.contexts[trip, HEADING]
             contexts[pair, 4] = features.contexts[trip, STATE]

@@ -6,13 +6,13 @@ import numpy as np
 
 from stpme_db.udfs.clock import SECOND
 from stpme_db.udfs.geo import METRES_PER_DEGREE, metres_per_degree_east, wrap_lon
-from stpme_db.udfs.jit import Floats, Ints, Records, kernel
+from stpme_db.udfs.jit import Ints, Records, kernel
 from stpme_db.udfs.stpme_plus.features import Features, Scales, Setting, features_of
 from stpme_db.udfs.trajectories import Trajectories
 
 FIXES_A_TRIP = 40  # the features' shortest lag is this part of a typical trip, so closer fixes tell nothing
-THINNED = 0.25  # the share of examples that lose fixes, as if sampled more slowly
-BETWEEN_FIXES = 0.05  # the share that end between two fixes, as if sampled faster
+THINNED = 25  # in 100 examples, those that lose fixes, as if sampled more slowly
+BETWEEN_FIXES = 4  # and those that end between two fixes, as if sampled faster
 IRRATIONAL_STEPS = np.array([[(5**0.5 - 1) / 2], [2**0.5 - 1]])
 
 # What came of an example: the way left to go, in metres east and north, and the share of the trip that was done.
@@ -40,6 +40,9 @@ class Course:
         self.trips = len(among)
         self._setting, self._fixes, self._first = setting, trips, among.start
         self._phases = np.random.default_rng(0).random((2, len(among)))
+        widest = max(setting.scales.trip_s / 3 / setting.scales.gap_s, 1)
+        slower = np.geomspace(1, widest, THINNED).round().astype(np.int64)
+        self._strides = np.append(slower, np.repeat([0, 1], [BETWEEN_FIXES, 100 - THINNED - BETWEEN_FIXES]))
 
     def examples(self, start: int, count: int) -> Examples:
         passes, chosen = np.divmod(np.arange(start, start + count), self.trips)
@@ -49,7 +52,7 @@ class Course:
         prefixes = _room(count, int((offsets[chosen + 1] - offsets[chosen]).sum()))
         outcomes = np.empty(count, OUTCOME)
         outcomes["trip"], outcomes["done"] = chosen, done
-        _cut(self._fixes, luck, prefixes, outcomes)
+        _cut(self._fixes, self._strides[(luck * len(self._strides)).astype(np.int64)], prefixes, outcomes)
         return Examples(features_of(self._setting, prefixes), outcomes)
 
 
@@ -70,23 +73,28 @@ def _thin(trips: Trajectories, order: Ints, least_gap: float, kept: Trajectories
 
 
 @kernel
-def _cut(trips: Trajectories, luck: Floats, prefixes: Trajectories, outcomes: Records) -> None:
-    """Copy each outcome's trip up to its share done, and fill in the rest. `luck`, from 0 to 1, picks the sampling."""
+def _cut(trips: Trajectories, strides: Ints, prefixes: Trajectories, outcomes: Records) -> None:
+    """Copy each outcome's trip up to its share done, and fill in the rest.
+
+    Fixes are kept at that stride back from the last. A stride of 0 keeps all, and adds one at the very moment.
+    """
     (offsets, ts, lon, lat), end = trips, 0
     for example in range(len(outcomes)):
-        outcome = outcomes[example]
-        i, last = offsets[outcome["trip"]], offsets[outcome["trip"] + 1] - 1
-        now = ts[i] + int(outcome["done"] * (ts[last] - ts[i]))
-        stride = max(int(((last - i) / 3) ** (luck[example] / THINNED) + 0.5), 1) if luck[example] < THINNED else 1
-        while i <= last and ts[i] <= now:
-            prefixes.ts[end], prefixes.lon[end], prefixes.lat[end] = ts[i], lon[i], lat[i]
-            end, i = end + 1, i + stride
-        if luck[example] > 1 - BETWEEN_FIXES and i <= last and ts[i - 1] < now:
-            share = (now - ts[i - 1]) / (ts[i] - ts[i - 1])
-            prefixes.lon[end] = wrap_lon(lon[i - 1] + share * wrap_lon(lon[i] - lon[i - 1]))
-            prefixes.ts[end], prefixes.lat[end] = now, lat[i - 1] + share * (lat[i] - lat[i - 1])
+        outcome, stride = outcomes[example], strides[example]
+        first, goal = offsets[outcome["trip"]], offsets[outcome["trip"] + 1] - 1
+        now, i = ts[first] + int(outcome["done"] * (ts[goal] - ts[first])), first
+        while i + 1 < goal and ts[i + 1] <= now:
+            i += 1
+        fix, step = first, (i - first - 1) % stride + 1 if stride > 1 else 1
+        while fix <= i:
+            prefixes.ts[end], prefixes.lon[end], prefixes.lat[end] = ts[fix], lon[fix], lat[fix]
+            end, fix, step = end + 1, fix + step, max(stride, 1)
+        if stride == 0 and ts[i] < now:
+            share = (now - ts[i]) / (ts[i + 1] - ts[i])
+            prefixes.lon[end] = wrap_lon(lon[i] + share * wrap_lon(lon[i + 1] - lon[i]))
+            prefixes.ts[end], prefixes.lat[end] = now, lat[i] + share * (lat[i + 1] - lat[i])
             end += 1
         prefixes.offsets[example + 1] = end
-        outcome["x"] = wrap_lon(lon[last] - prefixes.lon[end - 1]) * metres_per_degree_east(prefixes.lat[end - 1])
-        outcome["y"] = (lat[last] - prefixes.lat[end - 1]) * METRES_PER_DEGREE
-        outcome["seconds"] = (ts[last] - prefixes.ts[end - 1]) / SECOND
+        outcome["x"] = wrap_lon(lon[goal] - prefixes.lon[end - 1]) * metres_per_degree_east(prefixes.lat[end - 1])
+        outcome["y"] = (lat[goal] - prefixes.lat[end - 1]) * METRES_PER_DEGREE
+        outcome["seconds"] = (ts[goal] - prefixes.ts[end - 1]) / SECOND

@@ -15,9 +15,10 @@ from stpme_db.udfs.grid import deepest_node
 from stpme_db.udfs.jit import Float32s, Int32s, Records, compiler, kernel
 from stpme_db.udfs.quadtree import FINEST_LEVEL, finest_cell
 from stpme_db.udfs.sequences import StateSpace
+from stpme_db.udfs.stpme_plus.lanes import LANES
 from stpme_db.udfs.trajectories import Trajectories
 
-INPUTS, CONTEXTS = 28, 12
+INPUTS, CONTEXTS = LANES, 12
 DISTRICT, HOUR_OF_DAY, HEADING, STATE = 0, 1, 3, 10  # the contexts that the approach network shares
 STEPS_A_TRIP = 10
 
@@ -63,9 +64,9 @@ def features_of(setting: Setting, trajectories: Trajectories) -> Features:
 
 
 @inner_kernel
-def context(kind: int, value: int, other: int) -> int:
-    """A 30-bit hash. Stored weights depend on it."""
-    bits = np.uint64(value) + np.uint64(other * 64 + kind) * np.uint64(0xD1B54A32D192ED03)
+def context(key: int) -> int:
+    """A 30-bit hash, on which stored weights depend. Keys of different kinds differ in their top byte."""
+    bits = np.uint64(key) * np.uint64(0xD1B54A32D192ED03)
     bits = (bits ^ bits >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15)
     return np.int64(bits >> np.uint64(34))  # type: ignore[return-value]
 
@@ -77,12 +78,11 @@ def squash(ratio: float) -> float:
 
 
 @inner_kernel
-def put_movement(inputs: Float32s, trip: int, column: int, x: float, y: float, unit_m: float) -> float:
+def put_movement(inputs: Float32s, x: float, y: float, unit_m: float) -> float:
     """Write a movement as three inputs, its direction and its squashed length, and return the length."""
     length = math.sqrt(x * x + y * y)
     inverse = 1 / (length + 0.1 * unit_m)
-    inputs[trip, column], inputs[trip, column + 1] = x * inverse, y * inverse
-    inputs[trip, column + 2] = squash(length / unit_m)
+    inputs[0], inputs[1], inputs[2] = x * inverse, y * inverse, squash(length / unit_m)
     return length
 
 
@@ -113,7 +113,7 @@ def _position_before(fixes: Trajectories, first: int, last: int, lag: float, eas
 @inner_kernel
 def _wave(turns: float) -> float:
     """A smooth wave of period 1 between -1 and 1, at a fraction of a cosine's cost."""
-    ramp = 4 * abs(turns % 1 - 0.5) - 1
+    ramp = 4 * abs(turns - math.floor(turns) - 0.5) - 1
     return ramp * (1.5 - 0.5 * ramp * ramp)
 
 
@@ -127,16 +127,16 @@ def _put_movements(
     gone, step = float(fixes.ts[last] - fixes.ts[first]), max(gap, trip_us / STEPS_A_TRIP)
 
     x, y = _position_before(fixes, first, last, max(gap, step / 4), east)
-    put_movement(inputs, trip, 0, x, y, trip_m / 16)
+    put_movement(inputs[trip, 0:], x, y, trip_m / 16)
     step_x, step_y = _position_before(fixes, first, last, step, east)
-    put_movement(inputs, trip, 3, step_x, step_y, trip_m / 8)
+    put_movement(inputs[trip, 3:], step_x, step_y, trip_m / 8)
     x, y = _position_before(fixes, first, last, 2 * step, east)
-    put_movement(inputs, trip, 6, x - step_x, y - step_y, trip_m / 8)
+    put_movement(inputs[trip, 6:], x - step_x, y - step_y, trip_m / 8)
     half_x, half_y = _position_before(fixes, first, last, gone / 2, east)
-    path_m = put_movement(inputs, trip, 9, half_x, half_y, trip_m / 4)
+    path_m = put_movement(inputs[trip, 9:], half_x, half_y, trip_m / 4)
     x, y = _position_before(fixes, first, last, gone, east)
-    path_m += put_movement(inputs, trip, 12, x - half_x, y - half_y, trip_m / 4)
-    away_m = put_movement(inputs, trip, 15, x, y, trip_m / 2)
+    path_m += put_movement(inputs[trip, 12:], x - half_x, y - half_y, trip_m / 4)
+    away_m = put_movement(inputs[trip, 15:], x, y, trip_m / 2)
 
     inputs[trip, 18] = squash(4 * gone / trip_us) - 1
     inputs[trip, 19] = 2 * away_m / (path_m + trip_m / 200) - 1
@@ -162,20 +162,23 @@ def _describe(setting: Setting, fixes: Trajectories, features: Features) -> None
         cell = deepest_node(space.grid, here)
         previous = deepest_node(space.grid, finest_cell(wrap_lon(lon + x / east), lat + y / METRES_PER_DEGREE))
         cell_id, slot = space.grid.node_ids[cell], int(day * space.timeslots) + space.timeslots * weekend
-        inputs[trip, 22], inputs[trip, 23], inputs[trip, 24] = _wave(day), _wave(day + 0.25), weekend
-        inputs[trip, 25], inputs[trip, 26], inputs[trip, 27] = location_entropy[cell], time_entropy[slot], 1.0
+        inputs[trip, 22], inputs[trip, 23] = location_entropy[cell], time_entropy[slot]
+        inputs[trip, 24], inputs[trip, 25] = weekend, 1.0
+        for i, turns in enumerate((day, 2 * day, local / (7 * DAY))):
+            inputs[trip, 26 + 2 * i], inputs[trip, 27 + 2 * i] = _wave(turns), _wave(turns + 0.25)
 
         heading = _octant(x, y, scales.trip_m / 100)
         bearing = _octant(now["origin_x"], now["origin_y"], scales.trip_m / 100)
-        contexts[trip, DISTRICT] = context(0, here >> shift + 4, 0)
-        contexts[trip, HOUR_OF_DAY] = context(1, local % DAY // HOUR, weekend)
-        contexts[trip, 2] = context(2, here >> shift, bearing)
-        contexts[trip, HEADING] = context(3, here >> shift - 2, heading)
-        contexts[trip, 4] = context(4, here >> shift, 0)
-        contexts[trip, 5] = context(5, here >> shift - 4, 0)
-        contexts[trip, 6] = context(6, here >> shift - 6, heading)
-        contexts[trip, 7] = context(7, here >> shift - 8, 0)
-        contexts[trip, 8] = context(8, here >> shift - 10, 0)
-        contexts[trip, 9] = context(9, origin >> shift - 2, 0)
-        contexts[trip, STATE] = context(10, cell_id, 0)
-        contexts[trip, 11] = context(11, cell_id, space.grid.node_ids[previous] * 4099 + slot)
+        tile = here >> shift
+        contexts[trip, DISTRICT] = context(tile >> 4)
+        contexts[trip, HOUR_OF_DAY] = context(1 << 56 | local % DAY // HOUR * 2 + weekend)
+        contexts[trip, 2] = context(2 << 56 | tile * 9 + bearing)
+        contexts[trip, HEADING] = context(3 << 56 | (here >> shift - 2) * 9 + heading)
+        contexts[trip, 4] = context(tile)
+        contexts[trip, 5] = context(here >> shift - 4)
+        contexts[trip, 6] = context(3 << 56 | (here >> shift - 6) * 9 + heading)
+        contexts[trip, 7] = context(here >> shift - 8)
+        contexts[trip, 8] = context(here >> shift - 10)
+        contexts[trip, 9] = context(4 << 56 | origin >> shift - 2)
+        contexts[trip, STATE] = context(5 << 56 | cell_id)
+        contexts[trip, 11] = context(context(space.grid.node_ids[previous] * 256 + slot) << 32 ^ cell_id)

@@ -24,15 +24,15 @@ MOST_CELLS = 512  # of destinations, unless the user asks for a finer grid; each
 HELD_OUT_SHARE, MOST_HELD_OUT = 0.15, 4000  # trips
 MOST_EXAM_EXAMPLES = 8000
 # The examples that each network may study, given this many trips. It is in proportion to the root of their number.
-BUDGET_TRIPS, ARRIVAL_BUDGET, DESTINATION_BUDGET, APPROACH_BUDGET = 250_000, 3_000_000, 1_400_000, 800_000
+BUDGET_TRIPS, ARRIVAL_BUDGET, DESTINATION_BUDGET, APPROACH_BUDGET = 250_000, 3_000_000, 1_300_000, 1_000_000
 
 
 def untrained_networks(trips: int, cells: int) -> Networks:
     """Networks with rows enough for the contexts of that many trips, up to a limit."""
     rows = min(max(1 << (8 * trips).bit_length(), 256), 2**16)
     return Networks(
-        arrival=new_network(rows, INPUTS, 64, 64, LANES),
-        destination=new_network(min(rows, 2**15), INPUTS, 64, 64, LANES + cells + -cells % LANES),
+        arrival=new_network(rows, INPUTS, 96, 64, LANES),
+        destination=new_network(min(rows, 2**15), INPUTS, 64, 32, LANES + cells + -cells % LANES),
         approach=new_network(min(rows, 2**14), APPROACH_INPUTS, 32, 32, LANES),
     )
 
