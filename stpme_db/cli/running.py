@@ -1,8 +1,9 @@
 """Opening the database for a command, with progress on stderr and errors in one line."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,23 +12,53 @@ import duckdb
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from stpme_db.api import call
 from stpme_db.cli.output import emit
-from stpme_db.dbapi import connect
+from stpme_db.names import is_path
 from stpme_db.pep249 import plain_errors
-from stpme_db.registration import session_of
+from stpme_db.server.owner import Request, connect_to_server, hand_over
+
+# Does a function of a connection, with progress, and returns its result. A server may be the one to do it, so it is a
+# module's function, or a `partial` of one, and prints nothing.
+Run = Callable[[Callable[[duckdb.DuckDBPyConnection], Any]], Any]
 
 
 def run_call(db: Path, procedure: str, subject: object, options: dict[str, Any], output: Path | None = None) -> None:
     """Run one CALL on a database and show its result."""
-    with opened(db) as con:
-        with showing_progress(con):
-            result = call(con, procedure, subject, **options)
-        emit(result, output)
+    with working_on(db, uses_files=not isinstance(subject, str) or is_path(subject)) as run:
+        emit(run(partial(_call, procedure, subject, options)), output)
+
+
+def _call(procedure: str, subject: object, options: dict[str, Any], con: duckdb.DuckDBPyConnection) -> object:
+    from stpme_db.api import call
+
+    return call(con, procedure, subject, **options)
+
+
+@contextmanager
+def working_on(db: Path, *, read_only: bool = False, uses_files: bool = True) -> Iterator[Run]:
+    """A way to work on a database: here, or in the server that holds it."""
+    if channel := connect_to_server(db):
+
+        def run_there(work: Callable[..., Any]) -> Any:
+            with _progress() as report:
+                return hand_over(channel, Request(work, Path.cwd() if uses_files else None, read_only), report)
+
+        with one_line_errors(), channel:
+            yield run_there
+    else:
+
+        def run_here(work: Callable[..., Any]) -> Any:
+            with showing_progress(con):
+                return work(con)
+
+        with opened(db, read_only=read_only) as con:
+            yield run_here
 
 
 @contextmanager
 def opened(db: Path | str, *, read_only: bool = False) -> Iterator[duckdb.DuckDBPyConnection]:
+    from stpme_db.dbapi import connect
+
     with one_line_errors(), connect(db, read_only) as con:
         con.execute("SET enable_progress_bar = false")  # it would go to stdout
         yield con.duckdb
@@ -50,7 +81,19 @@ def one_line_errors() -> Iterator[None]:
 
 @contextmanager
 def showing_progress(con: duckdb.DuckDBPyConnection) -> Iterator[None]:
-    """Show what the connection's CALLs are doing: a bar on a terminal, and otherwise a line for each stage."""
+    """Show what the connection's CALLs are doing."""
+    from stpme_db.registration import session_of
+
+    with _progress() as session_of(con).progress:
+        try:
+            yield
+        finally:
+            session_of(con).progress = None
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[str, float | None], None]]:
+    """A bar on a terminal, and otherwise a line for each stage."""
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
     on_terminal = sys.stderr.isatty()
     with Progress(*columns, console=Console(stderr=True), transient=True, disable=not on_terminal) as bar:
@@ -62,8 +105,4 @@ def showing_progress(con: duckdb.DuckDBPyConnection) -> Iterator[None]:
             bar.tasks[task].total = None if share_done is None else 1
             bar.update(task, description=doing, completed=share_done or 0)
 
-        session_of(con).progress = report
-        try:
-            yield
-        finally:
-            session_of(con).progress = None
+        yield report

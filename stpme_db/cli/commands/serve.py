@@ -1,0 +1,43 @@
+"""stpme serve"""
+
+import os
+import secrets
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from stpme_db.cli.parameters import existing_database, options_of
+from stpme_db.server.options import USER, ServeOptions
+
+
+@click.command(short_help="Let BI tools query the database as if it were PostgreSQL.")
+@existing_database
+@options_of(ServeOptions)
+def serve(db: Path, **flags: Any) -> None:
+    """Serve DB, with every function that only reads, to any PostgreSQL client.
+
+    The user is stpme. The password is that in STPME_PASSWORD, or else a new one, printed once. Clients cannot
+    change anything; the other stpme commands still can, and need no restart. Ctrl-C or SIGTERM stops it.
+    """
+    from stpme_db.cli.running import one_line_errors
+
+    try:
+        options = msgspec.convert(flags, ServeOptions)
+    except msgspec.ValidationError as error:
+        raise click.UsageError(str(error).replace("`$.", "`--").replace("_", "-")) from None
+    try:
+        from stpme_db.server.serving import serve
+    except ModuleNotFoundError as error:
+        raise click.ClickException(f"serving needs {error.name}; install stpme-db with its extra [server]") from None
+    given = os.environ.get("STPME_PASSWORD")
+    password = given or secrets.token_hex(12)
+
+    def announce(database: str, port: int) -> None:
+        click.echo(f"Serving {db}: host={options.host} port={port} user={USER} dbname={database}", err=True)
+        if not given:
+            click.echo(f"Password: {password}", err=True)
+
+    with one_line_errors():
+        serve(db, options, password, announce)

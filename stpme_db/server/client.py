@@ -1,0 +1,182 @@
+"""What the server keeps for one client: settings, the transaction, prepared statements and open results.
+
+As under READ COMMITTED, each query sees the data as it is then, so a client's transaction needs none in DuckDB.
+"""
+
+import json
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import duckdb
+import pyarrow as pa
+from pg_mimic.errors import PgError
+
+from stpme_db.job import sql_text
+from stpme_db.registration import session_of
+from stpme_db.server.database import Database
+from stpme_db.server.errors import NOT_SUPPORTED, PAST_LIMIT
+from stpme_db.server.options import KEPT
+from stpme_db.server.plans import Plan, plan_of
+from stpme_db.server.rows import BATCH_ROWS, Column, Rows
+from stpme_db.server.settings import Settings, seconds_of
+
+RECENT_PLANS = 64
+
+
+class Fetch(NamedTuple):
+    tag: str  # FETCH or MOVE
+    cursor: str
+    rows: int  # 0 for all
+
+
+class Statement(NamedTuple):
+    query: str | None = None  # whose rows it returns, or declares a cursor for
+    command: Callable[["Portal"], str] | None = None  # what it does in place of returning rows; gives the tag
+    fetch: Fetch | None = None
+    ends_failure: bool = False
+    declared: tuple[int, ...] = ()  # the types of its parameters
+    plan: Plan | None = None
+
+
+@dataclass
+class Portal:
+    """A statement with its parameters' values, and what is left of its result. A cursor is one too."""
+
+    statement: Statement
+    values: dict[str, Any]
+    binary: tuple[bool, ...] = ()  # for each column
+    held: bool = False  # past the end of its transaction
+    rows: Rows | None = None
+    con: duckdb.DuckDBPyConnection | None = None  # a DuckDB connection streams one result at a time
+
+
+class Client:
+    def __init__(self, database: Database, settings: dict[str, str], query_s: float) -> None:
+        self.database, self.query_s = database, query_s
+        self.initial_settings = settings
+        self.settings = Settings(settings, settings)
+        self.savepoints: list[tuple[str | None, Settings]] = []  # the first is the transaction's start
+        self.failed = False
+        self.statements: dict[str, Statement] = {}
+        self.portals: dict[str, Portal] = {}
+        self._plan = lru_cache(RECENT_PLANS)(self._new_plan)
+        self._spare: duckdb.DuckDBPyConnection | None = None
+        self._applied: dict[duckdb.DuckDBPyConnection, dict[str, str]] = {}  # the settings of each open connection
+        self._lock = threading.Lock()
+        self._busy: duckdb.DuckDBPyConnection | None = None
+        self._deadline: float | None = None
+        self._cancelled = False
+
+    def plan(self, query: str, declared: tuple[int, ...]) -> Plan:
+        return self._plan(self.database.era, query, declared)
+
+    def columns(self, statement: Statement) -> list[Column] | None:
+        if statement.fetch:
+            return (
+                self.columns(self.portal(statement.fetch.cursor).statement) if statement.fetch.tag == "FETCH" else None
+            )
+        return statement.plan.columns if statement.plan and not statement.command else None
+
+    def portal(self, name: str) -> Portal:
+        if name not in self.portals:
+            raise PgError("34000", f'cursor "{name}" does not exist')
+        return self.portals[name]
+
+    def open(self, name: str, portal: Portal) -> None:
+        if name and name in self.portals:
+            raise PgError("42P03", f'cursor "{name}" already exists')
+        self.close(name)
+        if name:
+            check_room("open cursors", len(self.portals.keys() - {""}))
+        self.portals[name] = portal
+
+    def close(self, *names: str) -> None:
+        for name in names:
+            if (portal := self.portals.pop(name, None)) and portal.con:
+                del self._applied[portal.con]
+                portal.con.close()
+
+    def batches(self, portal: Portal, most: int, binary: tuple[bool, ...]) -> Iterator[pa.RecordBatch]:
+        """The portal's next rows, or all of them if `most` is 0. The first call starts its query."""
+        if portal.rows is None and (plan := portal.statement.plan):
+            portal.binary, portal.con, self._spare = binary, self._connection(), None
+            portal.rows = Rows(None)  # in case the query fails
+            result = portal.con.sql(plan.formatted_sql(binary), params=portal.values)  # `execute` would not stream
+            portal.rows = Rows(result.to_arrow_reader(BATCH_ROWS))
+        if binary != portal.binary:
+            raise PgError(NOT_SUPPORTED, "a cursor's rows must all be fetched in the same format")
+        self._busy, left = portal.con, most or sys.maxsize
+        while left and portal.rows and (batch := portal.rows.take(left)):
+            left -= len(batch)
+            yield batch
+            self._raise_if_stopped()
+        if left and portal.con and not self._spare:
+            self._spare, portal.con = portal.con, None
+
+    def start_clock(self) -> None:
+        self._raise_if_stopped()
+        own_limit_s = seconds_of(self.settings.now["statement_timeout"]) or self.query_s
+        self._deadline = time.monotonic() + min(own_limit_s, self.query_s)
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """What is done in here can be cancelled, and has a time limit."""
+        self._cancelled = False
+        self.start_clock()
+        try:
+            yield
+        except Exception:
+            self._raise_if_stopped()
+            raise
+        finally:
+            with self._lock:
+                self._deadline = self._busy = None
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        self.interrupt_if_due()
+
+    def interrupt_if_due(self) -> None:
+        """For another thread to call again and again, since DuckDB forgets an interrupt that comes between queries."""
+        with self._lock, suppress(duckdb.ConnectionException):
+            if self._busy and self._deadline and (self._cancelled or time.monotonic() > self._deadline):
+                self._busy.interrupt()
+
+    def disconnect(self) -> None:
+        self.portals.clear()
+        self._plan.cache_clear()
+        for con in self._applied:
+            con.close()
+        self._applied, self._spare = {}, None
+
+    def _raise_if_stopped(self) -> None:
+        if self._cancelled:
+            raise PgError("57014", "canceling statement due to user request")
+        if self._deadline and time.monotonic() > self._deadline:
+            raise PgError("57014", f"canceling statement due to statement timeout (at most {self.query_s:g} s here)")
+
+    def _new_plan(self, era: object, query: str, declared: tuple[int, ...]) -> Plan:
+        return plan_of(self._connection(), self.database.names(era), query, declared)
+
+    def _connection(self) -> duckdb.DuckDBPyConnection:
+        """A DuckDB connection that holds no result, with this client's settings."""
+        con = self._spare = self._spare or self.database.cursor()
+        if self._applied.get(con) != self.settings.now:
+            session_of(con).allows_calls = False
+            self._applied[con] = self.settings.now
+            for statement in con.extract_statements(sql_text("server/session")):
+                values = {"timezone": self.settings.now["timezone"], "settings": json.dumps(self.settings.now)}
+                con.execute(statement, {name: values[name] for name in statement.named_parameters})
+        self._busy = con
+        return con
+
+
+def check_room(what: str, count: int) -> None:
+    if count >= KEPT[what]:
+        raise PgError(PAST_LIMIT, f"a connection can have at most {KEPT[what]:,} {what}")

@@ -1,0 +1,187 @@
+"""The messages of PostgreSQL's simple and extended query protocols, once a client has logged in."""
+
+from pg_mimic import messages
+from pg_mimic.errors import PgError
+from pg_mimic.results import format_code_for
+
+from stpme_db.server import statements
+from stpme_db.server.client import Client, Portal, Statement, check_room
+from stpme_db.server.errors import NOT_SUPPORTED, PROTOCOL_VIOLATION, fields_of, pg_error
+from stpme_db.server.options import MESSAGE_BYTES
+from stpme_db.server.parameters import value_of
+from stpme_db.server.rows import Column, data_rows
+from stpme_db.server.settings import REPORTED
+from stpme_db.server.wire import Disconnected, Wire
+
+
+class Connection:
+    def __init__(self, wire: Wire, client: Client) -> None:
+        self.wire, self.client = wire, client
+        self._reported: dict[str, str] = {}
+        self._handlers = {
+            messages.QUERY: self._query,
+            messages.PARSE: self._parse,
+            messages.BIND: self._bind,
+            messages.DESCRIBE: self._describe,
+            messages.EXECUTE: self._execute,
+            messages.CLOSE: self._close,
+        }
+
+    def run(self) -> None:
+        self._ready()
+        skipping = False  # after an error, until the next Sync
+        while True:
+            tag, payload = self.wire.read(MESSAGE_BYTES)
+            if tag == messages.TERMINATE:
+                return
+            if tag == messages.FLUSH:
+                self.wire.flush()
+            elif tag != messages.SYNC and not skipping:
+                skipping = not self._handle(tag, payload)
+            if tag in (messages.QUERY, messages.SYNC):
+                skipping = False
+                self._ready()
+
+    def _handle(self, tag: bytes, payload: bytes | PgError) -> bool:
+        try:
+            if isinstance(payload, PgError):
+                raise payload
+            if tag not in self._handlers:
+                raise PgError(PROTOCOL_VIOLATION, f"unexpected message of type {tag!r}")
+            with self.client.working():
+                self._handlers[tag](payload)
+        except Disconnected:
+            raise
+        except Exception as error:
+            self.client.failed = bool(self.client.savepoints)
+            self.wire.write(messages.make_error_response(fields_of(pg_error(error), "ERROR")))
+            self.wire.flush()
+            return False
+        return True
+
+    def _ready(self) -> None:
+        statements.tidy(self.client)
+        settings = self.client.settings.now
+        for name in REPORTED if settings != self._reported else ():
+            if settings[name.lower()] != self._reported.get(name.lower()):
+                self.wire.write(messages.make_parameter_status(name, settings[name.lower()]))
+        self._reported = settings
+        status = b"E" if self.client.failed else b"T" if self.client.savepoints else b"I"
+        self.wire.write(messages.make_ready_for_query(status))
+        self.wire.flush()
+
+    def _query(self, payload: bytes) -> None:
+        for sql in statements.split(messages.parse_query(payload)) or [""]:
+            self.client.start_clock()
+            portal = Portal(self._prepared(sql, ()), {})
+            if portal.statement.plan and portal.statement.plan.used:
+                raise PgError("42P02", f"there is no parameter ${min(portal.statement.plan.used)}")
+            if columns := self.client.columns(portal.statement):
+                portal.binary = (False,) * len(columns)
+                self._send_description(columns, portal.binary)
+            self.client.open("", portal)
+            self._run(portal, 0)
+
+    def _parse(self, payload: bytes) -> None:
+        name, script, declared = vars(messages.parse_parse(payload)).values()
+        sql, *others = statements.split(script) or [""]
+        if others:
+            raise PgError("42601", "cannot insert multiple commands into a prepared statement")
+        if name not in self.client.statements:
+            check_room("prepared statements", len(self.client.statements))
+        self.client.statements[name] = self._prepared(sql, tuple(declared))
+        self.wire.write(messages.make_parse_complete())
+
+    def _bind(self, payload: bytes) -> None:
+        bind = messages.parse_bind(payload)
+        statement = self._statement(bind.statement_name)
+        values = {}
+        if statement.query and (plan := statement.plan):
+            now = self.client.plan(statement.query, statement.declared)
+            if (now.columns, now.parameters) != (plan.columns, plan.parameters):  # drivers know this, and prepare anew
+                raise PgError(NOT_SUPPORTED, "cached plan must not change result type", R="RevalidateCachedQuery")
+            if len(bind.params) != len(plan.parameters):
+                raise PgError(PROTOCOL_VIOLATION, f"got {len(bind.params)} parameters for {len(plan.parameters)}")
+            for i in (number - 1 for number in plan.used):
+                is_binary = bool(format_code_for(bind.param_format_codes, i))
+                values[str(i + 1)] = value_of(bind.params[i], plan.parameters[i], is_binary)
+        columns = range(len(self.client.columns(statement) or ()))
+        binary = tuple(bool(format_code_for(bind.result_format_codes, i)) for i in columns)
+        self.client.open(bind.portal_name, Portal(statement, values, binary))
+        self.wire.write(messages.make_bind_complete())
+
+    def _describe(self, payload: bytes) -> None:
+        target = messages.parse_describe(payload)
+        if target.kind == messages.TARGET_STATEMENT:
+            portal = Portal(self._statement(target.name), {})
+            parameters = portal.statement.plan.parameters if portal.statement.plan else []
+            self.wire.write(messages.make_parameter_description([kind.oid for kind in parameters]))
+        else:
+            portal = self.client.portal(target.name)
+        if columns := self.client.columns(portal.statement):
+            self._send_description(columns, portal.binary or (False,) * len(columns))
+        else:
+            self.wire.write(messages.make_no_data())
+
+    def _execute(self, payload: bytes) -> None:
+        execute = messages.parse_execute(payload)
+        self._run(self.client.portal(execute.portal_name), max(execute.max_rows, 0))
+
+    def _close(self, payload: bytes) -> None:
+        target = messages.parse_close(payload)
+        if target.kind == messages.TARGET_STATEMENT:
+            self.client.statements.pop(target.name, None)
+        else:
+            self.client.close(target.name)
+        self.wire.write(messages.make_close_complete())
+
+    def _statement(self, name: str) -> Statement:
+        if name not in self.client.statements:
+            raise PgError("26000", f'prepared statement "{name}" does not exist')
+        return self.client.statements[name]
+
+    def _prepared(self, sql: str, declared: tuple[int, ...]) -> Statement:
+        statement = statements.statement_of(self.client, sql)
+        self._refuse_after_failure(statement)
+        if statement.query:
+            return statement._replace(declared=declared, plan=self.client.plan(statement.query, declared))
+        return statement
+
+    def _refuse_after_failure(self, statement: Statement) -> None:
+        if self.client.failed and not statement.ends_failure:
+            raise PgError("25P02", "current transaction is aborted, commands ignored until end of transaction block")
+
+    def _run(self, portal: Portal, most: int) -> None:
+        statement = portal.statement
+        self._refuse_after_failure(statement)
+        if statement.command:
+            end = messages.make_command_complete(statement.command(portal))
+        elif fetch := statement.fetch:
+            count = self._send_rows(self.client.portal(fetch.cursor), fetch.rows, portal.binary)
+            end = messages.make_command_complete(f"{fetch.tag} {count}")
+        elif statement.plan:
+            count = self._send_rows(portal, most, portal.binary)
+            end = (
+                messages.make_portal_suspended()
+                if 0 < most == count
+                else messages.make_command_complete(f"SELECT {count}")
+            )
+        else:
+            end = messages.make_empty_query_response()
+        self.wire.write(end)
+
+    def _send_rows(self, portal: Portal, most: int, binary: tuple[bool, ...]) -> int:
+        """With no formats, the rows are skipped."""
+        columns, count = self.client.columns(portal.statement) or [], 0
+        for batch in self.client.batches(portal, most, binary or portal.binary or (False,) * len(columns)):
+            count += len(batch)
+            if binary:
+                self.wire.write(data_rows(batch, columns, binary))
+        return count
+
+    def _send_description(self, columns: list[Column], binary: tuple[bool, ...]) -> None:
+        fields = [
+            messages.FieldSpec(column.name, column.type.oid, type_size=column.type.size, format_code=is_binary)
+            for column, is_binary in zip(columns, binary, strict=True)
+        ]
+        self.wire.write(messages.make_row_description(fields))

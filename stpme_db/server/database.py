@@ -1,0 +1,80 @@
+"""The served database, with a PostgreSQL catalog attached beside it in memory."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import NamedTuple
+
+import duckdb
+
+from stpme_db.job import Job
+from stpme_db.registration import session_of
+from stpme_db.server.types import SCALARS
+
+CATALOG = "stpme_pg"
+
+
+class Macro(NamedTuple):
+    first_parameter: str | None
+    reads_table: bool  # by the name in its first argument
+
+
+class Names(NamedTuple):
+    """What a client can name, in lower case."""
+
+    tables: set[tuple[str, ...]]  # under each way of qualifying them
+    macros: dict[str, Macro]  # stpme_db's
+    pg_functions: set[str]  # in sql/server/functions.sql
+    scalar_functions: set[str]
+
+
+class Database:
+    def __init__(self, con: duckdb.DuckDBPyConnection, memory_bytes: int) -> None:
+        self._con = con
+        self._lock = threading.Lock()
+        self._owners = 0
+        self._era = object()
+        ((self.name,),) = con.execute("SELECT current_database()").fetchall()
+        with Job(con, self.name) as job:
+            job.run("server/setup", memory=f"{memory_bytes}B")
+            job.run("server/types", types=[kind._asdict() | {"array_oid": kind.array().oid} for kind in SCALARS])
+            for name in ("catalog", "empty_catalog", "information_schema", "functions"):
+                job.run(f"server/{name}")
+            session_of(job.con)
+            functions = job.run("server/function_names").fetchall()
+        self._functions = Names(
+            tables=set(),
+            macros={name: Macro(*macro) for name, home, _, *macro in functions if home == "temp"},
+            pg_functions={name for name, home, *_ in functions if home == CATALOG},
+            scalar_functions={name for name, _, is_scalar, *_ in functions if is_scalar},
+        )
+        self.names = lru_cache(1)(self._names)
+
+    def cursor(self) -> duckdb.DuckDBPyConnection:
+        """A connection with every function registered."""
+        cursor = self._con.cursor()
+        cursor.execute("SET enable_progress_bar = false")
+        session_of(cursor)
+        return cursor
+
+    @property
+    def era(self) -> object:
+        """Stays the same while no table can have changed, so that what was learnt about them still holds."""
+        return object() if self._owners else self._era
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        with self._lock:
+            self._owners += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._era = object()
+                self._owners -= 1
+
+    def _names(self, _era: object) -> Names:
+        with Job(self._con, self.name) as job:
+            tables = {tuple(path) for (path,) in job.run("server/table_names").fetchall()}
+        return self._functions._replace(tables=tables)

@@ -1,0 +1,117 @@
+"""Accepting clients, each on a thread of its own, and keeping them to their limits."""
+
+import itertools
+import secrets
+import socket
+import socketserver
+import ssl
+import struct
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from pg_mimic import messages
+from pg_mimic.errors import PgError
+
+from stpme_db.server.client import Client
+from stpme_db.server.connection import Connection
+from stpme_db.server.database import Database
+from stpme_db.server.errors import fields_of
+from stpme_db.server.handshake import Cancel, log_in
+from stpme_db.server.memory import restrain
+from stpme_db.server.options import LOGIN_S, ServeOptions
+from stpme_db.server.wire import Disconnected, Wire
+
+LOGINS_AT_ONCE = 200
+STOPPING_S = 5
+
+
+@dataclass
+class _Visitor:
+    wire: Wire
+    key: Cancel
+    since: float
+    client: Client | None = None
+
+
+class Listener(socketserver.ThreadingTCPServer):
+    allow_reuse_address = True
+    daemon_threads = True
+    request_queue_size = 128
+
+    def __init__(self, database: Database, options: ServeOptions, tls: ssl.SSLContext | None, password: str) -> None:
+        self.address_family = socket.AF_INET6 if ":" in options.host else socket.AF_INET
+        self.database, self.options, self.tls, self._password = database, options, tls, password
+        self._visitors: dict[socket.socket, _Visitor] = {}
+        self._numbers = itertools.count(1)
+        self._admitting = threading.Lock()
+        super().__init__((options.host, options.port), socketserver.BaseRequestHandler)
+
+    def verify_request(self, request: Any, _address: Any) -> bool:
+        if has_room := len(self._visitors) < self.options.connections + LOGINS_AT_ONCE:
+            key = Cancel(next(self._numbers), secrets.randbits(32) - 2**31)
+            self._visitors[request] = _Visitor(Wire(request), key, time.monotonic())
+        return has_room
+
+    def finish_request(self, request: Any, _address: Any) -> None:
+        visitor = self._visitors[request]
+        try:
+            with suppress(Disconnected, OSError, ValueError, struct.error):  # the last two: not this protocol
+                self._talk(visitor.wire, visitor)
+        finally:
+            visitor.wire.close()
+            if visitor.client:
+                visitor.client.disconnect()
+            del self._visitors[request]
+
+    def service_actions(self) -> None:
+        """Called between requests, and many times a second."""
+        restrain(self.options.memory_gb)
+        now = time.monotonic()
+        for request, visitor in self._visitors.copy().items():
+            if visitor.client:
+                visitor.client.interrupt_if_due()
+            elif now - visitor.since > LOGIN_S:
+                _hang_up(request)
+            if now - (visitor.wire.sending_since or now) > self.options.query_s:  # the client has stopped reading
+                _hang_up(request)
+
+    def server_close(self) -> None:
+        """Stop every query, and hang up."""
+        super().server_close()
+        give_up = time.monotonic() + STOPPING_S
+        while self._visitors and time.monotonic() < give_up:
+            for request, visitor in self._visitors.copy().items():
+                _hang_up(request)
+                if visitor.client:
+                    visitor.client.cancel()
+            time.sleep(0.01)
+
+    def _talk(self, wire: Wire, visitor: _Visitor) -> None:
+        try:
+            match log_in(wire, self.tls, self._password):
+                case Cancel() as key:
+                    for other in self._visitors.copy().values():
+                        if other.key == key and other.client:
+                            other.client.cancel()
+                case settings:
+                    client = self._admit(visitor, settings)
+                    wire.write(messages.make_backend_key_data(*visitor.key))
+                    Connection(wire, client).run()
+        except PgError as error:
+            wire.write(messages.make_error_response(fields_of(error, "FATAL")))
+            wire.flush()
+
+    def _admit(self, visitor: _Visitor, settings: dict[str, str]) -> Client:
+        with self._admitting:
+            if sum(other.client is not None for other in self._visitors.copy().values()) >= self.options.connections:
+                raise PgError("53300", f"too many connections: the limit is {self.options.connections} (--connections)")
+            visitor.client = Client(self.database, settings | {"pid": str(visitor.key.number)}, self.options.query_s)
+            return visitor.client
+
+
+def _hang_up(request: socket.socket) -> None:
+    with suppress(OSError):
+        request.shutdown(socket.SHUT_RDWR)

@@ -1,0 +1,59 @@
+"""Handing work to a running server, since only one process can hold the file. The other end is `owners_door`.
+
+This module imports nothing heavy, so that a small load is quick.
+"""
+
+import json
+import os
+from collections.abc import Callable
+from multiprocessing.connection import Client, Connection
+from multiprocessing.context import AuthenticationError
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import duckdb
+
+
+class Request(NamedTuple):
+    work: Callable[[duckdb.DuckDBPyConnection], Any]
+    folder: Path | None  # in which its relative paths start; None if it has none
+    read_only: bool
+
+
+def note_of(db: Path) -> Path:
+    """The file in which a server leaves its address, and the key that both ends must prove they know."""
+    return Path(f"{db.resolve()}.server")
+
+
+def connect_to_server(db: Path) -> Connection | None:
+    """A channel to the server of a database, if this user is running one."""
+    try:
+        with note_of(db).open("rb") as file:
+            if hasattr(os, "geteuid") and os.fstat(file.fileno()).st_uid != os.geteuid():
+                return None  # the channel carries pickles, so it must not lead to someone else
+            note = json.load(file)
+        if note["database"] != str(db.resolve()):  # the folder is a copy
+            return None
+        return Client(note["address"], authkey=note["key"].encode())
+    except (OSError, ValueError, AuthenticationError):  # there is none, or it was killed
+        return None
+
+
+def hand_over(channel: Connection, request: Request, progress: Callable[[str, float | None], None]) -> Any:
+    """Have the server do some work, and return or raise what that does. Ctrl-C stops it."""
+    try:
+        channel.send(request)
+        try:
+            while (reply := channel.recv())[0] == "progress":
+                progress(*reply[1])
+        except KeyboardInterrupt:
+            channel.send(None)
+            while channel.recv()[0] == "progress":
+                pass
+            raise
+    except (EOFError, ConnectionError):
+        raise OSError("the server stopped before it had finished the work") from None
+    kind, value = reply
+    if kind == "error":
+        raise value
+    return duckdb.from_arrow(value) if kind == "rows" else value

@@ -1,0 +1,109 @@
+"""Doing the work that the file's owner hands over. The door is a socket in a private folder; see `owner`."""
+
+import json
+import os
+import secrets
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager, nullcontext, suppress
+from multiprocessing.connection import Connection, Listener
+from multiprocessing.context import AuthenticationError
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from stpme_db.pep249 import plain_errors
+from stpme_db.registration import session_of
+from stpme_db.server.database import Database
+from stpme_db.server.options import CHECK_EVERY_S
+from stpme_db.server.owner import Request, note_of
+
+
+class OwnersDoor:
+    def __init__(self, db: Path, database: Database) -> None:
+        self._database, self._note = database, note_of(db)
+        self._closed = False
+        self._visits: list[threading.Thread] = []
+        self._home, self._guests, self._folder_free = Path.cwd(), 0, threading.Condition()
+        key = secrets.token_hex()
+        self._listener = Listener(backlog=16, authkey=key.encode())
+        self._note.unlink(missing_ok=True)
+        with open(self._note, "x", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            json.dump({"database": str(db.resolve()), "address": self._listener.address, "key": key}, file)
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def close(self) -> None:
+        """Stop the work in hand, which then changes nothing."""
+        self._closed = True
+        self._note.unlink(missing_ok=True)
+        self._listener.close()
+        for visit in self._visits:
+            visit.join()
+
+    def _accept(self) -> None:
+        while not self._closed:
+            with suppress(OSError, EOFError, AuthenticationError):
+                visit = threading.Thread(target=self._visit, args=[self._listener.accept()])
+                visit.start()
+                self._visits = [*filter(threading.Thread.is_alive, self._visits), visit]
+
+    def _visit(self, channel: Connection) -> None:
+        with channel, self._database.cursor() as con, ThreadPoolExecutor(1) as worker, suppress(OSError, EOFError):
+
+            def report(*progress: object) -> None:
+                if self._closed or channel.poll():
+                    raise KeyboardInterrupt
+                channel.send(("progress", progress))
+
+            session_of(con).progress = report
+            while not self._closed:
+                if channel.poll(CHECK_EVERY_S) and (request := channel.recv()):
+                    reply = worker.submit(self._reply, con, request)
+                    while wait([reply], CHECK_EVERY_S).not_done:
+                        if self._closed or channel.poll():  # Ctrl-C, or the command is gone
+                            con.interrupt()
+                    if not self._closed or reply.result()[0] != "error":
+                        channel.send(reply.result())
+
+    def _reply(self, con: duckdb.DuckDBPyConnection, request: Request) -> tuple[str, Any]:
+        try:
+            with (
+                self._in_folder(request.folder) if request.folder else nullcontext(),
+                _reading(con) if request.read_only else self._database.changing(),
+                plain_errors(),
+            ):
+                value = request.work(con)
+                if isinstance(value, duckdb.DuckDBPyRelation):
+                    return "rows", value.to_arrow_table()
+                con.complete()
+                return "value", value
+        except BaseException as error:
+            return "error", error
+
+    @contextmanager
+    def _in_folder(self, folder: Path) -> Iterator[None]:
+        """A process has one current folder, so work from another one waits."""
+        with self._folder_free:
+            self._folder_free.wait_for(lambda: not self._guests or Path.cwd() == folder)
+            os.chdir(folder)
+            self._guests += 1
+        try:
+            yield
+        finally:
+            with self._folder_free:
+                self._guests -= 1
+                if not self._guests:
+                    self._folder_free.notify_all()
+                    os.chdir(self._home)
+
+
+@contextmanager
+def _reading(con: duckdb.DuckDBPyConnection) -> Iterator[None]:
+    session_of(con).allows_calls = False
+    con.execute("BEGIN READ ONLY")
+    try:
+        yield
+    finally:
+        con.commit()

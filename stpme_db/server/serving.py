@@ -1,0 +1,52 @@
+"""Running a server until it is told to stop."""
+
+import signal
+import ssl
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import closing, nullcontext
+from pathlib import Path
+
+from stpme_db.dbapi import connect
+from stpme_db.server.database import Database
+from stpme_db.server.listener import Listener
+from stpme_db.server.memory import duckdb_bytes
+from stpme_db.server.options import CHECK_EVERY_S, ServeOptions
+from stpme_db.server.owner import connect_to_server
+from stpme_db.server.owners_door import OwnersDoor
+from stpme_db.udfs.errors import UsageError
+
+OWN_MACHINE = ("127.0.0.1", "::1", "localhost")
+
+
+def serve(db: Path, options: ServeOptions, password: str, on_ready: Callable[[str, int], None]) -> None:
+    """Serve until SIGTERM or Ctrl-C. `on_ready` gets the database's name and the port."""
+    tls = _tls(options)
+    if channel := connect_to_server(db):
+        channel.close()
+        raise UsageError(f"{db} is already being served")
+    sys.setswitchinterval(0.001)  # how long a quick query waits for each turn at Python's lock
+    with connect(db.resolve(), options.read_only) as con:
+        database = Database(con.duckdb, duckdb_bytes(options.memory_gb))
+        with (
+            Listener(database, options, tls, password) as listener,
+            nullcontext() if options.read_only else closing(OwnersDoor(db, database)),
+        ):
+            for stop in (signal.SIGTERM, signal.SIGINT):
+                signal.signal(stop, lambda *_: threading.Thread(target=listener.shutdown).start())
+            on_ready(database.name, listener.server_address[1])
+            listener.serve_forever(CHECK_EVERY_S)
+
+
+def _tls(options: ServeOptions) -> ssl.SSLContext | None:
+    if not options.tls_cert:
+        if options.host not in OWN_MACHINE or options.tls_key:
+            raise UsageError(f"serving on {options.host!r} needs TLS; give --tls-cert and --tls-key")
+        return None
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    try:
+        tls.load_cert_chain(options.tls_cert, options.tls_key)
+    except OSError as error:
+        raise UsageError(f"--tls-cert and --tls-key must name a PEM certificate and its key: {error}") from None
+    return tls

@@ -1,0 +1,106 @@
+"""The ordinary commands, while a server holds the file."""
+
+import json
+import shutil
+import signal
+import stat
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from command_line import STPME, stpme
+from server.served import ENDLESS, PREDICTIONS, error_of, served
+
+
+@pytest.fixture(scope="module")
+def server(city_file, tmp_path_factory):
+    with served(shutil.copy(city_file, tmp_path_factory.mktemp("changing") / "city.duckdb")) as server:
+        yield server
+
+
+def succeeds(*arguments, **options):
+    done = stpme(*arguments, **options)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def test_training_fails_no_query_and_the_new_model_answers(server, pg):
+    finished, answers = threading.Event(), set()
+
+    def ask():
+        while not finished.is_set():
+            answers.add(tuple(pg.execute(f"{PREDICTIONS[:-1]} ORDER BY trip_id, rank").fetchall()))
+
+    with ThreadPoolExecutor(1) as pool:
+        asking = pool.submit(ask)
+        try:
+            done = succeeds("train", server.db, "--method", "stpme", "--timeslots", 0)
+        finally:
+            finished.set()
+        asking.result()
+    assert ("Drawing cells..." in done.stderr, done.stdout.splitlines()[1][:19]) == (True, "default,stpme,2000,")
+    answers.add(tuple(pg.execute(f"{PREDICTIONS[:-1]} ORDER BY trip_id, rank").fetchall()))
+    assert len(answers) == 2
+
+
+def test_sql_changes_what_clients_see_and_takes_paths_from_its_own_folder(server, pg, tmp_path):
+    (tmp_path / "in.csv").write_text("a\n1\n")
+    assert error_of(pg, "SELECT * FROM fresh").sqlstate == "42P01"
+    succeeds("sql", server.db, "CREATE TABLE fresh AS FROM 'in.csv'; COPY fresh TO 'out.csv'", cwd=tmp_path)
+    assert (tmp_path / "out.csv").read_text() == "a\n1\n"
+    assert pg.execute("SELECT * FROM fresh", prepare=True).fetchall() == [(1,)]
+    assert succeeds("sql", server.db, "ALTER TABLE fresh ADD b TEXT; FROM fresh").stdout == "a,b\n1,\n"
+    assert "must not change result type" in str(error_of(pg, "SELECT * FROM fresh"))
+    assert pg.execute("SELECT * FROM public.fresh").fetchall() == [(1, None)]
+
+
+def test_an_evaluation_shows_in_its_view(server, pg):
+    succeeds("evaluate", server.db)
+    rows = pg.execute("SELECT completed, coverage FROM stpme_latest_evaluation").fetchall()
+    assert rows == [(completed, 1) for completed in ("10%", "30%", "50%", "70%", "90%", "all")]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["train", "--method", "magic"], "Error: no method named 'magic'"),
+        (["sql", "FROM nowhere"], "Error: Catalog Error: Table with name nowhere"),
+        (["sql", "--read-only", "DELETE FROM live"], "read-only"),
+        (["serve", "--port", "0"], "already being served"),
+    ],
+)
+def test_errors_come_back_in_one_line(server, arguments, message):
+    done = stpme(arguments[0], server.db, *arguments[1:], timeout=60)
+    assert (done.returncode, message in done.stderr.splitlines()[-1]) == (1, True), done.stderr
+
+
+def test_ctrl_c_stops_the_work_in_the_server(server, pg):
+    script = f"CREATE TABLE begun (a INT); CREATE TABLE never AS {ENDLESS}"
+    with subprocess.Popen([*STPME, "sql", server.db, script]) as command:
+        while not pg.execute("SELECT 1 FROM pg_tables WHERE tablename = 'begun'").fetchall():
+            assert command.poll() is None
+        command.send_signal(signal.SIGINT)
+        assert command.wait(30) == 130
+    succeeds("sql", server.db, "CREATE TABLE never (a INT)")
+
+
+def test_only_the_owner_can_read_the_way_in(server):
+    note = server.db.with_name("city.duckdb.server")
+    socket = Path(json.loads(note.read_text())["address"])
+    assert (stat.S_IMODE(note.stat().st_mode), stat.S_IMODE(socket.parent.stat().st_mode)) == (0o600, 0o700)
+
+
+def test_a_copy_of_the_folder_is_not_served(server, tmp_path):
+    succeeds("sql", server.db, "CHECKPOINT")
+    copy = shutil.copytree(server.db.parent, tmp_path / "copy") / "city.duckdb"
+    succeeds("sql", copy, "DELETE FROM live")
+    assert succeeds("sql", server.db, "SELECT count(*) AS n FROM live").stdout == "n\n50\n"
+
+
+def test_a_killed_server_leaves_the_file_usable(db):
+    with served(db) as server:
+        succeeds("sql", db, "DELETE FROM live")
+        server.process.kill()
+    assert succeeds("sql", db, "SELECT count(*) AS n FROM live").stdout == "n\n0\n"

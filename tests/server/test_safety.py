@@ -1,0 +1,166 @@
+"""Who gets in, and what they can reach."""
+
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import threading
+
+import duckdb
+import psycopg
+import pytest
+from command_line import stpme
+from server.served import ENDLESS, error_of, served
+
+import stpme_db
+from stpme_db.catalog import PROCEDURES, UDFS
+
+
+@pytest.mark.parametrize(
+    "login", [{"password": "wrong"}, {"user": "postgres"}, {"user": "postgres", "password": " "}, {"password": ""}]
+)
+def test_only_the_user_with_the_password_gets_in(server, login):
+    with pytest.raises(psycopg.OperationalError, match=r"password authentication failed|no password supplied"):
+        server.connect(**login)
+
+
+def test_a_password_is_made_if_none_is_given(db):
+    with served(db, password="") as server:
+        password = server.process.stderr.readline().removeprefix("Password: ").strip()
+        assert len(password) == 24
+        server.connect(password=password).close()
+
+
+def test_other_addresses_need_tls(db):
+    done = stpme("serve", db, "--host", "127.0.0.2", "--port", 0, timeout=60)
+    assert (done.returncode, "needs TLS" in done.stderr) == (1, True)
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+def test_with_a_certificate_every_client_uses_tls(db):
+    request = "req -x509 -newkey ed25519 -nodes -subj /CN=127.0.0.1 -keyout key.pem -out cert.pem"
+    subprocess.run(["openssl", *request.split()], cwd=db.parent, check=True, capture_output=True)
+    with served(db, "--tls-cert", "cert.pem", "--tls-key", "key.pem", password="pässwörd\u00a0") as server:
+        login = {"password": "pässwörd\u00a0", "sslrootcert": db.parent / "cert.pem"}
+        with server.connect(sslmode="verify-full", **login) as con:
+            assert len(con.execute("SELECT * FROM trips").fetchall()) == 2000
+            threading.Timer(0.2, con.cancel_safe).start()
+            assert error_of(con, ENDLESS).sqlstate == "57014"
+        with pytest.raises(psycopg.OperationalError, match="needs TLS"):
+            server.connect(sslmode="disable", **login)
+
+
+WRITES = """
+CREATE TABLE t AS SELECT 1
+CREATE TEMP MACRO stpme_session() AS 1
+INSERT INTO kinds (flag) VALUES (true)
+WITH gone AS (DELETE FROM live RETURNING *) SELECT * FROM gone
+SELECT 1; DROP TABLE live
+SELECT * INTO t FROM live
+DECLARE c CURSOR WITH HOLD FOR DELETE FROM live
+COPY live TO '{folder}/new.csv'
+EXPORT DATABASE '{folder}/new'
+ATTACH '{folder}/new.duckdb'
+CHECKPOINT
+PRAGMA database_list
+USE stpme_pg
+SET threads = 1
+SET GLOBAL TimeZone = 'Asia/Tokyo'
+RESET memory_limit
+CALL drop_model('default')
+SELECT * FROM checkpoint()
+SELECT * FROM enable_logging(storage := 'file', storage_path := '{folder}/new')
+SELECT * FROM query('FROM drop_model(''default'')')
+"""
+READS = """
+SELECT * FROM read_blob('{db}')
+SELECT * FROM system.main."READ_TEXT"('{file}')
+SELECT * FROM glob('{folder}/*')
+SELECT * FROM '{file}'
+SELECT * FROM private.csv
+SELECT * FROM main."private.csv"
+SELECT (SELECT count(*) FROM 'private.csv')
+SELECT 1 ORDER BY (SELECT 1 FROM read_csv('{file}') LIMIT 1)
+SELECT * FROM (WITH "private.csv" AS (SELECT 1) SELECT 1), "private.csv"
+WITH duckdb_databases AS (FROM duckdb_databases) SELECT * FROM duckdb_databases
+SELECT * FROM duckdb_databases()
+SELECT * FROM pragma_database_list
+SELECT * FROM system.main.duckdb_databases
+SELECT current_setting('temp_directory')
+SELECT system.main.current_setting('temp_directory')
+SELECT * FROM query_table('{file}')
+SELECT * FROM histogram_values('{file}', secret)
+SELECT * FROM predict_destination_batch('private.csv')
+SELECT * FROM predict_destination_batch(k := 1, source := 'private.csv')
+SELECT * FROM predict_destination_batch('private' || '.csv')
+SELECT json_serialize_plan('FROM ''{file}''')
+SELECT ('FROM ''{file}''').json_serialize_plan()
+DESCRIBE 'private.csv'
+SUMMARIZE FROM 'private.csv'
+EXPLAIN FROM 'private.csv'
+PIVOT 'private.csv' ON secret IN ('hidden')
+PIVOT live ON trip_id IN (FROM 'private.csv')
+SELECT * FROM live AT (VERSION => (FROM 'private.csv'))
+SELECT 1::STRUCT(a INT)[] FROM live USING SAMPLE 1 ROWS WHERE 1 IN (FROM 'private.csv')
+"""
+
+
+@pytest.mark.parametrize("sql", (WRITES + READS).replace("\n\n", "\n").strip().splitlines())
+def test_a_client_changes_nothing_and_sees_no_file(server, pg, sql):
+    folder = server.db.parent
+    (folder / "private.csv").write_text("secret,traj\nhidden,\n")
+    before = set(folder.iterdir())
+    error = error_of(pg, sql.format(folder=folder, db=server.db, file=folder / "private.csv"))
+    assert error.sqlstate in ("25006", "42501", "42P01", "42601", "0A000") or "unrecognized configuration" in str(error)
+    assert set(folder.iterdir()) == before
+    assert pg.execute("SELECT count(*) FROM live, predict_destination(traj, k := 1)").fetchone() == (50,)
+
+
+def test_no_procedure_or_internal_function_can_be_called(pg, con):
+    internal = [*UDFS, "stpme_session", "stpme_load"]
+    calls = [f"SELECT {name}(1)" for name in internal] + [f"SELECT * FROM {name}('trips')" for name in PROCEDURES]
+    assert "SELECT * FROM train_model('trips')" in calls
+    assert {error_of(pg, call).sqlstate for call in calls} == {"42501"}
+
+
+def test_only_the_first_argument_of_a_macro_names_a_table(con):
+    """The gate checks that one alone."""
+    macros = "SELECT function_name, parameters, macro_definition FROM duckdb_functions() WHERE database_name = 'temp'"
+    for name, parameters, definition in con.execute(macros).fetchall():
+        for argument in re.findall(r'\bquery(?:_table)?"?\(+(.*?)\)', definition) if name not in PROCEDURES else ():
+            assert set(re.findall(r"\w+", argument)) & set(parameters) == {parameters[0]}, name
+
+
+def test_a_view_of_the_owner_cannot_run_a_call(db):
+    with stpme_db.connect(db) as con:
+        con.execute("CREATE VIEW dropping AS FROM drop_model('default')")
+    with served(db) as server, server.connect() as con:
+        assert "drop_model is not allowed" in str(error_of(con, "SELECT * FROM dropping"))
+        assert con.execute("SELECT count(*) FROM pg_attribute WHERE attrelid = 'live'::regclass").fetchone() == (3,)
+
+
+def test_settings_belong_to_one_client(server, pg):
+    with server.connect() as other:
+        other.execute("SET TIME ZONE 'Asia/Tokyo'")
+        assert other.execute("SELECT to_timestamp(0)::text").fetchone() == ("1970-01-01 09:00:00+09",)
+        assert pg.execute("SELECT to_timestamp(0)::text").fetchone() == ("1970-01-01 00:00:00+00",)
+
+
+@pytest.mark.parametrize("sent", [b"GET / HTTP/1.1\r\n\r\n", b"\0\0\0\0", b"\0\0\0\x09\0\3\0\0u"])
+def test_another_protocol_is_hung_up_on(server, pg, sent):
+    with socket.create_connection(("127.0.0.1", server.port), timeout=5) as other:
+        other.sendall(sent)
+        assert other.recv(1) == b""
+    assert pg.execute("SELECT 1").fetchone() == (1,)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_stops_it_cleanly_in_the_middle_of_a_query(db, stop):
+    with served(db) as server, server.connect() as busy, server.connect() as idle:
+        idle.execute("DECLARE c CURSOR WITH HOLD FOR SELECT * FROM generate_series(1, 100000000); FETCH c")
+        threading.Timer(0.2, server.process.send_signal, [stop]).start()
+        assert isinstance(error_of(busy, ENDLESS), psycopg.OperationalError)
+        assert server.process.wait(30) == 0
+    assert [path.name for path in db.parent.iterdir()] == ["city.duckdb"]
+    duckdb.connect(db).close()
