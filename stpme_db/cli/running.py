@@ -24,7 +24,9 @@ Run = Callable[[Callable[[duckdb.DuckDBPyConnection], Any]], Any]
 
 def run_call(db: Path, procedure: str, subject: object, options: dict[str, Any], output: Path | None = None) -> None:
     """Run one CALL on a database and show its result."""
-    with working_on(db, uses_files=not isinstance(subject, str) or is_path(subject)) as run:
+    names = map(str, subject if isinstance(subject, list) else [subject])
+    uses_folder = any(not Path(name).is_absolute() and (name != subject or is_path(name)) for name in names)
+    with working_on(db, uses_folder=uses_folder) as run:
         emit(run(partial(_call, procedure, subject, options)), output)
 
 
@@ -35,13 +37,13 @@ def _call(procedure: str, subject: object, options: dict[str, Any], con: duckdb.
 
 
 @contextmanager
-def working_on(db: Path, *, read_only: bool = False, uses_files: bool = True) -> Iterator[Run]:
-    """A way to work on a database: here, or in the server that holds it."""
+def working_on(db: Path, *, read_only: bool = False, uses_folder: bool = True) -> Iterator[Run]:
+    """A way to work on a database: here, or in the server that holds it. Work that names no relative path says so."""
     if channel := connect_to_server(db):
 
         def run_there(work: Callable[..., Any]) -> Any:
             with _progress() as report:
-                return hand_over(channel, Request(work, Path.cwd() if uses_files else None, read_only), report)
+                return hand_over(channel, Request(work, Path.cwd() if uses_folder else None, read_only), report)
 
         with one_line_errors(), channel:
             yield run_there

@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 
 import duckdb
 
+import stpme_db
+
 
 class Request(NamedTuple):
     work: Callable[[duckdb.DuckDBPyConnection], Any]
@@ -56,4 +58,14 @@ def hand_over(channel: Connection, request: Request, progress: Callable[[str, fl
     kind, value = reply
     if kind == "error":
         raise value
-    return duckdb.from_arrow(value) if kind == "rows" else value
+    return _relation(value) if kind == "rows" else value
+
+
+def _relation(rows: Any) -> duckdb.DuckDBPyRelation:
+    """An Arrow table as the result it was: shown in the same time zone, and with the functions that draw a traj."""
+    con = duckdb.default_connection()
+    for zone in {getattr(column, "tz", None) for column in rows.schema.types} - {None}:
+        con.execute("SET TimeZone = ?", [zone])
+    if "traj" in map(str.lower, rows.column_names):
+        stpme_db.register(con)
+    return con.from_arrow(rows)

@@ -45,6 +45,32 @@ def test_training_fails_no_query_and_the_new_model_answers(server, pg):
     assert len(answers) == 2
 
 
+def test_loaded_fixes_show_in_a_view_of_predictions(server, pg, tmp_path):
+    fixes = (
+        "SELECT object_id, unnest(traj, recursive := true) FROM live WHERE trip_id = (SELECT min(trip_id) FROM live)"
+    )
+    succeeds("sql", server.db, fixes, "-o", "fixes.csv", cwd=tmp_path)
+    loaded = succeeds("load", server.db, "fixes.csv", "--table-name", "recent", cwd=tmp_path)
+    assert "1 new trip in recent" in loaded.stdout
+    view = "CREATE VIEW arrivals AS SELECT cell_id, sum(probability) AS n FROM recent, predict_destination(traj, NULL)"
+    succeeds("sql", server.db, f"{view} GROUP BY cell_id; CREATE TABLE fixes AS FROM 'fixes.csv'", cwd=tmp_path)
+    assert pg.execute("SELECT sum(n) FROM arrivals").fetchone() == (pytest.approx(1),)
+    assert len(pg.execute("SELECT * FROM trips_under_way('public.fixes'), predict_destination(traj)").fetchall()) == 5
+
+
+def test_commands_write_what_they_would_without_a_server(db):
+    def written():
+        succeeds("predict", db, "live.parquet", "-o", "predictions.csv", cwd=db.parent)
+        succeeds("sql", db, "FROM live", "-o", "live.geojson", cwd=db.parent)
+        kinds = succeeds("sql", db, "FROM kinds").stdout
+        return kinds, *((db.parent / name).read_text() for name in ("predictions.csv", "live.geojson"))
+
+    with served(db):
+        succeeds("sql", db, "COPY live TO 'live.parquet'", cwd=db.parent)
+        through_the_server = written()
+    assert through_the_server == written()
+
+
 def test_sql_changes_what_clients_see_and_takes_paths_from_its_own_folder(server, pg, tmp_path):
     (tmp_path / "in.csv").write_text("a\n1\n")
     assert error_of(pg, "SELECT * FROM fresh").sqlstate == "42P01"

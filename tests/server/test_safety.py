@@ -94,6 +94,7 @@ SELECT * FROM histogram_values('{file}', secret)
 SELECT * FROM predict_destination_batch('private.csv')
 SELECT * FROM predict_destination_batch(k := 1, source := 'private.csv')
 SELECT * FROM predict_destination_batch('private' || '.csv')
+SELECT * FROM trips_under_way('private.csv')
 SELECT json_serialize_plan('FROM ''{file}''')
 SELECT ('FROM ''{file}''').json_serialize_plan()
 DESCRIBE 'private.csv'
