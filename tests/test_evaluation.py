@@ -203,7 +203,10 @@ def test_mistakes_say_what_is_wrong(trained, arguments, message):
 
 def test_the_command_holds_out_unless_it_is_given_trips(database, tmp_path):
     pq.write_table(City().trips(70, seed=1), tmp_path / "test.parquet")
+    fixes = f"SELECT trip_id, unnest(traj, recursive := true) FROM '{tmp_path / 'test.parquet'}' WHERE trip_id <= 30"
+    duckdb.sql(fixes).write_csv(str(tmp_path / "fixes.csv"))
     for arguments, trips, holdout, flagged in [
+        ([tmp_path / "fixes.csv"], "30", "", False),
         ([], "400", "0.2", False),
         ([tmp_path / "test.parquet"], "70", "", False),
         (["--source", "trips", "--read-only"], "2000", "", True),

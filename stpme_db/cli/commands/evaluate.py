@@ -10,34 +10,44 @@ from click.core import ParameterSource
 
 from stpme_db.cli.parameters import existing_database, options_of, output
 from stpme_db.evaluation.options import USUAL_HOLDOUT, EvaluateOptions
+from stpme_db.loading.options import LoadOptions
 
 NOT_FIGURES = ("method", "share", "holdout", "note")
 
 
 @click.command(short_help="Measure how well a model predicts trips that it has not seen.")
 @existing_database
-@click.argument("file", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("files", metavar="[FILE]...", nargs=-1, type=click.Path(path_type=Path))
 @options_of(EvaluateOptions)
+@options_of(LoadOptions, "source", "table_name", "speed_unit")
 @click.option("--read-only", is_flag=True, help="Open the database so that other readers can too; store nothing.")
 @output
-def evaluate(db: Path, file: Path | None, source: str, read_only: bool, output: Path | None, **options: Any) -> None:
+def evaluate(
+    db: Path, files: tuple[Path, ...], source: str, read_only: bool, output: Path | None, **options: Any
+) -> None:
     """Cut finished trips short, predict where and when they end, and score that beside a guess of the last fix.
 
-    The test trips are a Parquet FILE or the table --source. With neither, the latest fifth of the table trips is
-    scored by a model like yours, trained on the rest. Your own model is never changed.
+    The test trips are the table --source, or any FILE that `stpme load` reads. With neither, the latest fifth of the
+    table trips is scored by a model like yours, trained on the rest; --holdout, --method and --compare split the
+    test trips in that way. Your own model is never changed.
     """
     from stpme_db.api import call
     from stpme_db.cli.output import emit
     from stpme_db.cli.running import opened, showing_progress
 
     has_source = click.get_current_context().get_parameter_source("source") != ParameterSource.DEFAULT
-    if file and has_source:
+    if files and has_source:
         raise click.UsageError("give the test trips as FILE or as --source, not both")
-    if not (file or has_source) and options["holdout"] is None:
+    if not (files or has_source) and options["holdout"] is None:
         options["holdout"] = USUAL_HOLDOUT
-    with opened(db, read_only=read_only or not os.access(db, os.W_OK)) as con:
+    loading = {name: options.pop(name) for name in LoadOptions.__struct_fields__ if name in options}
+    with opened(db, read_only=read_only or not os.access(db, os.W_OK)) as con, opened(":memory:") as scratch:
+        if files:
+            with showing_progress(scratch):
+                call(scratch, "load_trips", files, **loading)
+        trips = scratch.table("trips").to_arrow_reader() if files else source
         with showing_progress(con):
-            result = call(con, "evaluate_model", con.read_parquet(str(file)) if file else source, **options)
+            result = call(con, "evaluate_model", trips, **options)
         rows = result.to_arrow_table().to_pylist()
         if output or not sys.stdout.isatty():
             emit(result, output)
