@@ -28,6 +28,6 @@ def install(extras: str) -> None:
 
 if __name__ == "__main__":
     testing = sys.argv[1:2] == ["test"]
-    install("[test]" if testing else "")
+    install("[test]" if testing else "[report]")
     arguments = ["pytest", *sys.argv[2:]] if testing else ["stpme_db", *sys.argv[1:]]
     sys.exit(subprocess.call([PYTHON, "-m", *arguments], cwd=CLONE if testing else None))

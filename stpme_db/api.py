@@ -43,9 +43,7 @@ def drop_model(con: AnyConnection, name: str = "default") -> list[Row]:
 
 def call(con: AnyConnection, procedure: str, subject: object, /, **options: Any) -> duckdb.DuckDBPyRelation:
     """Run `CALL procedure(subject, option := …)`, where the subject may also be a path or a data frame."""
-    con = con.duckdb if isinstance(con, Connection) else con
-    session_of(con)
-    con.abort()  # of a half-read result, as `execute` would
+    con = duckdb_of(con)
     is_frame = hasattr(subject, "__arrow_c_stream__") or hasattr(subject, "columns")
     if is_frame:
         con.register(FRAME, subject)
@@ -57,6 +55,14 @@ def call(con: AnyConnection, procedure: str, subject: object, /, **options: Any)
     finally:
         if is_frame:
             con.unregister(FRAME)
+
+
+def duckdb_of(con: AnyConnection) -> duckdb.DuckDBPyConnection:
+    """The DuckDB connection, registered and ready for a query."""
+    con = con.duckdb if isinstance(con, Connection) else con
+    session_of(con)
+    con.abort()  # of a half-read result, as `execute` would
+    return con
 
 
 def _as_text(subject: object) -> object:

@@ -72,7 +72,8 @@ class Call:
         self.options = decode_options(name, options)
         self.job = Job(session.cursor, database, schema, session.progress)
         self._subject, reads = msgspec.structs.astuple(self.options)[0], self.procedure.reads
-        self._reads_table = reads == "table" or (reads == "table or files" and not is_path(self._subject))
+        is_table = reads == "table" or (reads == "table or files" and not is_path(self._subject))
+        self._reads_table = is_table and self._subject is not None
         self._caller = threading.get_ident()
         self._lock = threading.Lock()
         self._started = threading.Event()

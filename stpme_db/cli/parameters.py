@@ -8,12 +8,18 @@ import click
 import msgspec
 from msgspec import inspect
 
+from stpme_db.cli.output import checked
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 existing_database = click.argument("db", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 any_database = click.argument("db", type=click.Path(dir_okay=False, path_type=Path))
 output = click.option(
-    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write a .parquet, .csv or .geojson file."
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    callback=checked,
+    help="Write a .csv, .parquet, .geoparquet or .geojson file.",
 )
 
 

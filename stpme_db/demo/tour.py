@@ -1,5 +1,8 @@
 """What `stpme demo` shows."""
 
+from importlib.util import find_spec
+from pathlib import Path
+
 import click
 import duckdb
 
@@ -7,9 +10,10 @@ from stpme_db.api import train_model
 from stpme_db.cli.running import showing_progress
 from stpme_db.demo.city import City
 from stpme_db.job import sql_text
+from stpme_db.reporting.doors import report
 
 
-def tour(con: duckdb.DuckDBPyConnection, trips: int) -> None:
+def tour(con: duckdb.DuckDBPyConnection, trips: int, page: Path) -> None:
     city = City()
     con.execute("SET TimeZone = ?", [city.timezone])
     con.register("generated_trips", city.trips(trips))
@@ -29,6 +33,13 @@ def tour(con: duckdb.DuckDBPyConnection, trips: int) -> None:
     con.sql(sql_text("demo/predictions")).show(max_width=140)
     _say("How far off estimate_arrival is on all of them, beside guessing that a trip ends where it is now:")
     con.sql(sql_text("demo/errors")).show()
+
+    if find_spec("bokeh"):
+        with showing_progress(con):
+            report(con, page, "later_trips")
+        _say(f"Open {page} to see it all on maps.")
+    else:
+        _say("With the extra `report` installed, the demo also draws all this on maps.")
 
 
 def _say(text: str) -> None:

@@ -8,7 +8,11 @@ import click
 @click.command(short_help="See it work on a generated city.")
 @click.argument("db", required=False, type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--trips", type=click.IntRange(100, 2_000_000), default=20_000, show_default=True, help="How many.")
-def demo(db: Path | None, trips: int) -> None:
+@click.option(
+    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), default="stpme-demo.html", show_default=True,
+    help="Where to write the report.",
+)  # fmt: skip
+def demo(db: Path | None, trips: int, output: Path) -> None:
     """Generate a city's taxi trips, train on them, and show predictions beside the truth.
 
     It needs no files and no network. With DB, a new file, the city and its model are kept there to explore.
@@ -19,4 +23,4 @@ def demo(db: Path | None, trips: int) -> None:
     if db and db.exists():
         raise click.ClickException(f"{db} exists, and the demo would replace its trips and model; name a new file")
     with opened(db or ":memory:") as con:
-        tour(con, trips)
+        tour(con, trips, output)

@@ -1,0 +1,44 @@
+"""stpme report"""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from stpme_db.cli.parameters import existing_database, options_of
+from stpme_db.reporting.options import ReportOptions
+
+if TYPE_CHECKING:
+    import duckdb
+
+
+@click.command(short_help="Write a model's maps and errors as one HTML file.")
+@existing_database
+@options_of(ReportOptions)
+@click.option(
+    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), default="report.html", show_default=True,
+    help="The file to write.",
+)  # fmt: skip
+def report(db: Path, output: Path, source: str | None, **options: Any) -> None:
+    """Write one HTML file, which works offline, with a model's cells and flows and how well it predicts.
+
+    The trips to try it on are those of --source, or of the table trips if there is one.
+    """
+    from stpme_db.cli.running import opened
+
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise click.BadParameter("the file must end in .html", param_hint="--output")
+    with opened(db, read_only=True) as con:
+        from stpme_db.cli.running import showing_progress
+
+        with showing_progress(con):
+            output.write_text(partial(_page, source, options)(con), encoding="utf-8")
+    click.echo(f"Wrote {output}", err=True)
+
+
+def _page(source: str | None, options: dict[str, Any], con: "duckdb.DuckDBPyConnection") -> str:
+    from stpme_db.api import call
+
+    has_trips = ("trips",) in con.execute("SELECT lower(name) FROM (SHOW TABLES)").fetchall()
+    return call(con, "model_report", source or ("trips" if has_trips else None), **options).fetchall()[0][0]

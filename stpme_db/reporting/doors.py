@@ -1,0 +1,41 @@
+"""The Python doors to the report."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from stpme_db.api import AnyConnection, call, duckdb_of
+from stpme_db.extras import require_extra
+from stpme_db.job import sql_text
+from stpme_db.pep249 import plain_errors
+from stpme_db.reporting.contents import MOST_CELLS
+from stpme_db.udfs.errors import UsageError
+
+if TYPE_CHECKING:
+    from stpme_db.reporting.page import Drawing
+
+
+def report(con: AnyConnection, path: str | os.PathLike[str], source: object = "trips", **options: Any) -> None:
+    """Write a model's HTML report. `source` has the trips to try it on; with None, that part is left out."""
+    ((html,),) = call(con, "model_report", source, **options).fetchall()
+    Path(path).write_text(html, encoding="utf-8")
+
+
+def draw(
+    con: AnyConnection,
+    traj: object,
+    k: int = 5,
+    object_id: object = None,
+    model: str = "default",
+    streets: bool = False,
+) -> "Drawing":
+    """A map of a trajectory, as DuckDB returns one, with its prediction. A notebook shows it."""
+    require_extra("report", "bokeh")
+    from stpme_db.reporting.page import Drawing
+
+    parameters = {"traj": traj, "k": k, "object_id": object_id, "model": model, "most_cells": MOST_CELLS}
+    with plain_errors():
+        (moment,) = duckdb_of(con).sql(sql_text("report/moment"), params=parameters).to_arrow_table().to_pylist()
+    if not moment["traj"]:
+        raise UsageError(f"there is nothing to draw: {moment['arrival']['problem']}")
+    return Drawing(moment, streets)
