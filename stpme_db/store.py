@@ -94,6 +94,9 @@ def seal(
         format=FORMAT_VERSION,
         hashes=hashes,
     )
+    if part == "destinations" and not job.rehearsing:
+        for file in sorted((SQL_FOLDER / "views").glob("*.sql")):
+            job.run(f"views/{file.stem}")
     return find_header(headers_of(job), model, part)
 
 

@@ -1,29 +1,30 @@
 """Running the user's SQL from the command line."""
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import click
 import duckdb
 
 from stpme_db.cli.output import emit
-from stpme_db.cli.running import one_line_errors, showing_progress
+from stpme_db.cli.running import Run, one_line_errors
 
 
-def run_script(con: duckdb.DuckDBPyConnection, script: str, output: Path | None = None) -> None:
+def run_script(run: Run, script: str, output: Path | None = None) -> None:
     """Run every statement, and show the last one's rows."""
-    statements = con.extract_statements(script)
-    if not statements:
-        return
-    with showing_progress(con):
-        for statement in statements[:-1]:
-            con.execute(statement).complete()
-        result = con.sql(statements[-1])
-    if result is not None:
+    if (result := run(partial(_last_result, script))) is not None:
         emit(result, output)
 
 
-def run_shell(con: duckdb.DuckDBPyConnection) -> None:
+def _last_result(script: str, con: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyRelation | None:
+    statements = con.extract_statements(script)
+    for statement in statements[:-1]:
+        con.execute(statement).complete()
+    return con.sql(statements[-1]) if statements else None
+
+
+def run_shell(run: Run) -> None:
     with suppress(ImportError):
         import readline  # noqa: F401  (importing it gives `input` editing and history, where Python has it)
     click.echo("End each statement with a semicolon. Ctrl-D leaves.", err=True)
@@ -34,7 +35,7 @@ def run_shell(con: duckdb.DuckDBPyConnection) -> None:
             if script.rstrip().endswith(";"):
                 statements, script = script, ""
                 with one_line_errors():
-                    run_script(con, statements)
+                    run_script(run, statements)
         except click.ClickException as error:
             error.show()
         except (KeyboardInterrupt, click.Abort):

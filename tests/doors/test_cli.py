@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import click
 import duckdb
@@ -11,7 +12,7 @@ from click.testing import CliRunner
 from command_line import STPME, stpme
 
 from stpme_db import cli
-from stpme_db.cli.running import opened
+from stpme_db.cli.running import working_on
 from stpme_db.cli.shell import run_shell
 
 
@@ -56,8 +57,8 @@ def test_the_shell_carries_on_after_an_error(monkeypatch, capfd):
         raise EOFError
 
     monkeypatch.setattr("builtins.input", typed)
-    with opened(":memory:") as con:
-        run_shell(con)
+    with working_on(Path(":memory:")) as run:
+        run_shell(run)
     out, err = capfd.readouterr()
     assert out == "bits\n2.0\n"
     assert "nowhere does not exist" in err

@@ -25,15 +25,12 @@ def report(db: Path, output: Path, source: str | None, **options: Any) -> None:
 
     The trips to try it on are those of --source, or of the table trips if there is one.
     """
-    from stpme_db.cli.running import opened
+    from stpme_db.cli.running import working_on
 
     if output.suffix.lower() not in (".html", ".htm"):
         raise click.BadParameter("the file must end in .html", param_hint="--output")
-    with opened(db, read_only=True) as con:
-        from stpme_db.cli.running import showing_progress
-
-        with showing_progress(con):
-            output.write_text(partial(_page, source, options)(con), encoding="utf-8")
+    with working_on(db, read_only=True, uses_files=False) as run:
+        output.write_text(run(partial(_page, source, options)), encoding="utf-8")
     click.echo(f"Wrote {output}", err=True)
 
 

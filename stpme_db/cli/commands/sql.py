@@ -18,11 +18,11 @@ def sql(db: Path, query: str | None, read_only: bool, output: Path | None) -> No
 
     With no QUERY, read it from standard input, or on a terminal open a shell.
     """
-    from stpme_db.cli.running import opened
+    from stpme_db.cli.running import working_on
     from stpme_db.cli.shell import run_script, run_shell
 
-    with opened(db, read_only=read_only) as con:
+    with working_on(db, read_only=read_only) as run:
         if query is None and sys.stdin.isatty():
-            run_shell(con)
+            run_shell(run)
         else:
-            run_script(con, sys.stdin.read() if query is None else query, output)
+            run_script(run, sys.stdin.read() if query is None else query, output)
