@@ -14,7 +14,7 @@ class TrainOptions(Struct, frozen=True):
 
     source: TripsTable = "trips"
     model: ModelName = "default"
-    method: Annotated[str, Meta(description="stpme_plus, stpme, markov2, subsyn or matching.")] = "stpme"
+    method: Annotated[str, Meta(description="stpme_plus, stpme, markov2, subsyn or matching.")] = "stpme_plus"
     timezone: TimeZone | None = None
     timeslots: Annotated[int, Meta(ge=0, le=96, description="Timeslots in a day; 0 ignores the time.")] = 12
     grid: Annotated[Literal["sigp", "uniform"], Meta(description="Split busy cells (SIGP), or not.")] = "sigp"

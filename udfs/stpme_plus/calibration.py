@@ -18,7 +18,7 @@ WORTHWHILE = 0.985  # blending triples the time of an estimate, so it must cut t
 def calibrate(model: Model, held_out: Examples, spans: Ints) -> Calibration:
     """`spans` has, for each example, its object's earlier trips."""
     arrivals, seconds = empty_arrivals(len(spans)), held_out.outcomes["seconds"]
-    model.aim(held_out.features, arrivals)
+    model.aim(held_out.features, Margins(), arrivals)
     margins = Margins(
         _factor(_misses_m(held_out, arrivals), arrivals.radius_m, COVERAGE),
         _factor(seconds, arrivals.earliest_s, TAIL),

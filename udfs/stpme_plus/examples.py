@@ -7,7 +7,7 @@ import numpy as np
 from stpme_db.udfs.clock import SECOND
 from stpme_db.udfs.geo import METRES_PER_DEGREE, metres_per_degree_east, wrap_lon
 from stpme_db.udfs.jit import Ints, Records, kernel
-from stpme_db.udfs.stpme_plus.features import Features, Scales, Setting, features_of
+from stpme_db.udfs.stpme_plus.features import Features, Setting, features_of
 from stpme_db.udfs.trajectories import Trajectories
 
 FIXES_A_TRIP = 40  # the features' shortest lag is this part of a typical trip, so closer fixes tell nothing
@@ -22,15 +22,6 @@ OUTCOME = np.dtype([("trip", "i8"), ("x", "f8"), ("y", "f8"), ("seconds", "f8"),
 class Examples(NamedTuple):
     features: Features
     outcomes: Records
-
-
-def thinned(trips: Trajectories, order: Ints, scales: Scales) -> Trajectories:
-    """The trips in another order, without fixes that are closer in time than the features can tell."""
-    kept = _room(len(order), len(trips.ts))
-    _thin(trips, order, 0.8 * scales.trip_s / FIXES_A_TRIP * SECOND, kept)
-    for column in kept[1:]:
-        column.resize(kept.offsets[-1], refcheck=False)
-    return kept
 
 
 class Course:
@@ -49,27 +40,12 @@ class Course:
         turns = self._phases.take(chosen, axis=1) + passes * IRRATIONAL_STEPS
         done, luck = turns - np.floor(turns)
         chosen, offsets = chosen + self._first, self._fixes.offsets
-        prefixes = _room(count, int((offsets[chosen + 1] - offsets[chosen]).sum()))
+        room = (offsets[chosen + 1] - offsets[chosen]).sum()
+        prefixes = Trajectories(np.zeros(count + 1, np.int64), np.empty(room, np.int64), np.empty(room), np.empty(room))
         outcomes = np.empty(count, OUTCOME)
         outcomes["trip"], outcomes["done"] = chosen, done
         _cut(self._fixes, self._strides[(luck * len(self._strides)).astype(np.int64)], prefixes, outcomes)
         return Examples(features_of(self._setting, prefixes), outcomes)
-
-
-def _room(count: int, fixes: int) -> Trajectories:
-    return Trajectories(np.zeros(count + 1, np.int64), np.empty(fixes, np.int64), np.empty(fixes), np.empty(fixes))
-
-
-@kernel
-def _thin(trips: Trajectories, order: Ints, least_gap: float, kept: Trajectories) -> None:
-    end = 0
-    for place in range(len(order)):
-        first, last = trips.offsets[order[place]], trips.offsets[order[place] + 1] - 1
-        for i in range(first, last + 1):
-            if not first < i < last or trips.ts[i] - kept.ts[end - 1] >= least_gap:
-                kept.ts[end], kept.lon[end], kept.lat[end] = trips.ts[i], trips.lon[i], trips.lat[i]
-                end += 1
-        kept.offsets[place + 1] = end
 
 
 @kernel

@@ -37,7 +37,8 @@ class Model:
     def __init__(
         self, setting: Setting, ends: Records, past: PastTrips, networks: Networks, calibration: Calibration
     ) -> None:
-        self.setting, self.ends, self.networks, self.calibration = setting, ends, networks, calibration
+        self.setting, self.ends, self.past = setting, ends, past
+        self.networks, self.calibration = networks, calibration
         self._history = history_of(past, setting.space.clock)
         self.candidates = candidates_of(ends, self._history, setting.scales.trip_m)
         self._places = places_of(ends, past, setting.scales.trip_m)
@@ -49,18 +50,18 @@ class Model:
     def arrive(self, trajectories: Trajectories, objects: Ints, arrivals: Arrivals) -> None:
         _in_slices(self._arrive, len(self.ends) + 128, trajectories, objects, arrivals)
 
-    def aim(self, features: Features, arrivals: Arrivals) -> None:
+    def aim(self, features: Features, margins: Margins, arrivals: Arrivals) -> None:
         """Fill in the arrival network's own answers."""
         outputs = run(self.networks.arrival, features.inputs, features.contexts)
-        read_arrivals(self.setting.scales, self.calibration.margins, features.situations, outputs, arrivals)
+        read_arrivals(self.setting.scales, margins, features.situations, outputs, arrivals)
 
     def medians(self, features: Features, spans: Ints) -> Floats:
         outputs = run(self.networks.destination, features.inputs, features.contexts)
         return medians_of(self.candidates, self._places, features.situations, spans, outputs)
 
     def _arrive(self, trajectories: Trajectories, objects: Ints, arrivals: Arrivals) -> None:
-        features, (_, unknown, known) = features_of(self.setting, trajectories), self.calibration
-        self.aim(features, arrivals)
+        features, (margins, unknown, known) = features_of(self.setting, trajectories), self.calibration
+        self.aim(features, margins, arrivals)
         if unknown.trust or known.trust:
             spans = spans_of(self._history, objects)
             blend_in(unknown, known, spans, self.medians(features, spans), arrivals)

@@ -35,19 +35,25 @@ class Lesson(NamedTuple):
 Teacher = Callable[[Examples], Lesson]
 
 
-def train(network: Network, teacher: Teacher, course: Course, held_out: Examples, budget: int) -> None:
-    """Leave in `network` the weights that did best on the held-out examples, within `budget` examples."""
-    exam, caution = teacher(held_out), min(1.0, FEW_TRIPS / course.trips)
-    shrink = caution * ROW_PENALTY / (_uses(network, teacher, course) + 0.5)
-    learner = Learner(copy_of(network), BATCH, shrink.astype(np.float32), decay=1000 / (1000 + course.trips))
+class Plan(NamedTuple):
+    budget: float  # of examples
+    trips_before: int  # that the network has learned from; the more, the less the course may move it
+
+
+def train(network: Network, teacher: Teacher, course: Course, held_out: Examples, plan: Plan) -> None:
+    """Leave in `network` the weights that did best on the held-out examples."""
+    exam, trips = teacher(held_out), plan.trips_before + course.trips
+    caution, boldness = min(1.0, FEW_TRIPS / trips), course.trips / trips
+    shrink = caution * ROW_PENALTY / (_uses(network, teacher, course) / boldness + 0.5)
+    learner = Learner(copy_of(network), BATCH, shrink.astype(np.float32), decay=1000 / (1000 + trips))
     shown = np.random.default_rng(0).random((CHUNK, exam.contexts.shape[1])) > caution * CONTEXTS_HIDDEN
-    mean, chunks, studied, best_at, best_loss = copy_of(network), math.ceil(budget / CHUNK), 0, 0, math.inf
+    mean, chunks, studied, best_at, best_loss = copy_of(network), math.ceil(plan.budget / CHUNK), 0, 0, math.inf
     while studied < min(chunks, 2 * best_at + 4):
         stop = min(studied + max(min(studied // 4, chunks // EXAMS), course.trips // CHUNK // 2, 1), chunks)
         for chunk in range(studied, stop):
             inputs, contexts, grade = teacher(course.examples(chunk * CHUNK, CHUNK))
             pace = min((chunk + 1) / chunks / WARM_UP, 1 - chunk / chunks)
-            _study(learner, Lesson(inputs, contexts * shown, grade), pace)
+            _study(learner, Lesson(inputs, contexts * shown, grade), boldness * pace)
         for averaged, weights in zip(mean, learner.network, strict=True):
             _blend(averaged, weights, NEWEST_SHARE if studied else 1.0)
         studied, loss = stop, _loss(mean, exam)

@@ -1,5 +1,5 @@
--- One row for each of the latest trips of each object that has made more than one. This is all that stpme_plus
--- knows of an object: no weight belongs to one.
+-- One row for each of the latest trips of each object. This is all that stpme_plus knows of an object: no weight
+-- belongs to one.
 CREATE TABLE stpme_past_trips (
     model VARCHAR,
     object_id VARCHAR,
@@ -13,8 +13,11 @@ CREATE TABLE stpme_past_trips (
 );
 COMMENT ON TABLE stpme_past_trips IS 'One row for each of the latest trips of each object: its two ends.';
 
+DELETE FROM stpme_past_trips WHERE model = $model;
+
 INSERT INTO stpme_past_trips BY NAME
-SELECT * EXCLUDE (trip)
-FROM plus_sample
-WHERE recency <= $remembered AND object_id IN (SELECT object_id FROM plus_sample WHERE recency = 2)
-ORDER BY object_id, recency;
+SELECT * EXCLUDE (fingerprint)
+FROM trip_ends
+WHERE object_id IS NOT NULL AND recency <= $remembered
+ORDER BY started_ts DESC, object_id, recency
+LIMIT $most_trips;

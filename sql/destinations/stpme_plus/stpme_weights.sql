@@ -8,5 +8,7 @@ CREATE TABLE stpme_weights (
 );
 COMMENT ON TABLE stpme_weights IS 'One row for each row of each weight matrix of stpme_plus.';
 
+DELETE FROM stpme_weights WHERE model = $model AND network = $network AND matrix = $matrix;
+
 INSERT INTO stpme_weights
 SELECT $model, $network, $matrix, number, weights FROM matrix_rows;

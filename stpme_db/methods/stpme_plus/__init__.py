@@ -2,8 +2,8 @@
 
 from stpme_db.job import Job
 from stpme_db.methods import Method
-from stpme_db.methods.stpme_plus import tables
 from stpme_db.methods.stpme_plus.learning import learn, partition_destinations
+from stpme_db.methods.stpme_plus.tables import SQL, past_trips_of, read_model, summary_of
 from stpme_db.model_tables import Basis
 from stpme_db.training import Training
 from stpme_db.udfs.answers import Arrivals, Ranking
@@ -22,8 +22,16 @@ class StpmePlus(Method):
         training.count()
         learn(training)
 
+    @classmethod
+    def update(cls, training: Training) -> None:
+        training.sequence()
+        training.count()
+        if training.scales.finished_trips:
+            learn(training)
+
     def __init__(self, job: Job, basis: Basis) -> None:
-        self._model = tables.read_model(job, basis)
+        past = past_trips_of(job.table(f"{SQL}/read/past_trips", table="stpme_past_trips"))
+        self._model = read_model(job, basis.space, summary_of(basis.header.settings), past)
 
     def rank(self, trajectories: Trajectories, objects: Ints, ranking: Ranking) -> None:
         self._model.rank(trajectories, objects, ranking)

@@ -3,25 +3,32 @@
 import math
 
 import numpy as np
+import pyarrow as pa
 
-from stpme_db.job import Job, sql_text
-from stpme_db.methods.stpme_plus.tables import SQL, past_trips_of, read_ends, read_setting, write_networks
+from stpme_db.job import Job
+from stpme_db.methods.stpme_plus.tables import (
+    SQL,
+    Summary,
+    past_trips_of,
+    read_model,
+    summary_of,
+    with_names,
+    write_networks,
+)
 from stpme_db.model_tables import read_cells
 from stpme_db.training import Training
 from stpme_db.udfs.arrow_in import read_fields
 from stpme_db.udfs.clock import clock_of
-from stpme_db.udfs.jit import Ints
 from stpme_db.udfs.quadtree import FINEST_LEVEL
 from stpme_db.udfs.sequences import StateSpace
-from stpme_db.udfs.stpme_plus.examples import FIXES_A_TRIP, thinned
+from stpme_db.udfs.stpme_plus.examples import FIXES_A_TRIP
 from stpme_db.udfs.stpme_plus.features import Scales
-from stpme_db.udfs.stpme_plus.fitting import MOST_CELLS, fit, untrained_networks
+from stpme_db.udfs.stpme_plus.fitting import MOST_CELLS, Sample, fit, rows_for
 from stpme_db.udfs.stpme_plus.history import REMEMBERED
 from stpme_db.udfs.trajectories import Trajectories
 
 CELLS_A_TRIP = 3  # a typical trip is this many of the smallest destination cells long
 MOST_TRIPS, MOST_FIXES = 1_000_000, 20_000_000  # in the sample
-TRIPS_A_BATCH = 8192
 
 
 def partition_destinations(training: Training) -> None:
@@ -37,52 +44,56 @@ def partition_destinations(training: Training) -> None:
 
 
 def learn(training: Training) -> None:
-    """Fill stpme_weights and stpme_past_trips, and add to the settings what reading them back needs."""
-    job, scales = training.job, _scales(training)
+    """Fill stpme_weights and stpme_past_trips, going on from what they hold, and keep the Summary in the settings."""
+    job = training.job
     job.report("Learning where trips end")
+    summary = _draw_sample(training)
     states, destinations = (read_cells(job, name).grid for name in ("state", "destination"))
-    job.run(
-        f"{SQL}/sample",
-        ends=job.lend(destinations),
-        gap_s=scales.trip_s / FIXES_A_TRIP,
-        most_trips=MOST_TRIPS,
-        most_fixes=MOST_FIXES,
-    )
-    job.run(f"{SQL}/stpme_past_trips", remembered=REMEMBERED)
-    space = StateSpace(states, clock_of(training.timezone), training.options.timeslots)
-    setting, ends = read_setting(job, space, scales), read_ends(job)
-    sample = job.table(f"{SQL}/read/past_trips", table="plus_sample")
-    trips, order = _read_fixes(job, scales, sample["trip"].to_numpy())
-
-    networks = untrained_networks(len(sample), len(ends))
-    (threads,) = job.con.execute("SELECT current_setting('threads')").fetchall()[0]
-    calibration = fit(networks, setting, ends, past_trips_of(sample), trips, order, threads)
-    write_networks(job, networks)
-    training.settings |= {"sampled_trips": len(sample), "scales": scales._asdict()}
-    training.settings |= {name: part._asdict() for name, part in calibration._asdict().items()}
-
-
-def _scales(training: Training) -> Scales:
-    pace, trip_m = training.job.row(f"{SQL}/pace"), max(training.scales.typical_m, 10.0)
-    trip_s, level = max(pace["trip_s"], 1.0), training.scales.level(trip_m / CELLS_A_TRIP)
-    return Scales(trip_m, trip_s, max(pace["gap_s"], trip_s / FIXES_A_TRIP), min(max(level, 2), FINEST_LEVEL - 5))
-
-
-def _read_fixes(job: Job, scales: Scales, wanted: Ints) -> tuple[Trajectories, Ints]:
-    """The sample's trips, thinned as they stream in, and the place among them of each of `wanted`."""
-    names, sizes, columns = [], [], []
-    for batch in job.con.sql(sql_text(f"{SQL}/read/fixes")).to_arrow_reader(TRIPS_A_BATCH):
-        offsets, fields = read_fields(batch["traj"])
-        given = Trajectories(
-            offsets, np.array(fields["ts"].view("int64")), np.array(fields["lon"]), np.array(fields["lat"])
+    for table in ("stpme_weights", "stpme_past_trips"):
+        job.create(f"{SQL}/{table}")
+    job.run(f"{SQL}/trip_ends", ends=job.lend(destinations))
+    job.run(f"{SQL}/stpme_past_trips", remembered=REMEMBERED, most_trips=MOST_TRIPS)
+    trip_ends = job.table(f"{SQL}/read/past_trips", table="trip_ends")
+    sample = _read_sample(job, trip_ends)
+    if len(sample.places):
+        space = StateSpace(states, clock_of(training.timezone), training.options.timeslots)
+        model = read_model(job, space, summary, past_trips_of(trip_ends))
+        calibration = fit(
+            model, sample, summary.trips, job.con.sql("SELECT current_setting('threads')").fetchall()[0][0]
         )
-        kept = thinned(given, np.arange(len(batch)), scales)
-        names.append(batch["trip"].to_numpy())
-        sizes.append(np.diff(kept.offsets))
-        columns.append(kept[1:])
-    trips = Trajectories(
-        np.append(0, np.cumsum(np.concatenate(sizes))), *map(np.concatenate, zip(*columns, strict=True))
+        write_networks(job, model.networks)
+        summary = summary._replace(trips=summary.trips + len(sample.places), calibration=calibration)
+    training.settings["stpme_plus"] = with_names(summary)
+
+
+def _draw_sample(training: Training) -> Summary:
+    """Make the job's table `thinned_sample`. Return the stored summary, or that of a model yet to be trained."""
+    job, found = training.job, training.scales
+    durations, stored = job.row(f"{SQL}/durations"), summary_of(training.settings) if training.adding else None
+    trip_s = stored.scales.trip_s if stored else max(durations["median_s"], 1.0)
+    least_gap_s = trip_s / FIXES_A_TRIP
+    fixes = min(found.fixes, 2 * (found.finished_trips + durations["total_s"] / least_gap_s))
+    share = min(MOST_TRIPS / found.finished_trips, MOST_FIXES / fixes, 1.0)
+    training.gather("thinned_sample", share=share, gap_s=least_gap_s)
+    if stored:
+        return stored
+    trip_m, gap_s = max(found.typical_m, 10.0), max(job.row(f"{SQL}/usual_gap")["gap_s"], least_gap_s)
+    level = min(max(found.level(trip_m / CELLS_A_TRIP), 2), FINEST_LEVEL - 5)
+    return Summary(Scales(trip_m, trip_s, gap_s, level), rows=rows_for(job.count("thinned_sample")))
+
+
+def _read_sample(job: Job, trip_ends: pa.Table) -> Sample:
+    """The trips go in the order of their fingerprints, which is as good as random."""
+    wanted, sample = trip_ends["fingerprint"].to_numpy(), job.con.table("thinned_sample").to_arrow_table()
+    places = np.argsort(wanted, kind="stable")[np.count_nonzero(wanted < 0) :]
+    given = sample["fingerprint"].to_numpy()
+    order = np.argsort(given)
+    offsets, fields = read_fields(
+        sample["traj"].take(order[np.searchsorted(given[order], wanted[places])]).combine_chunks()
     )
-    order = np.empty(len(wanted), np.int64)
-    order[np.argsort(wanted)] = np.argsort(np.concatenate(names))
-    return trips, order
+    return Sample(
+        Trajectories(
+            offsets, fields["ts"].view("int64").to_numpy(), fields["lon"].to_numpy(), fields["lat"].to_numpy()
+        ),
+        places,
+    )

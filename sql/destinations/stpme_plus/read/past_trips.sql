@@ -1,4 +1,4 @@
--- One row for each trip of $table, which is stpme_past_trips or plus_sample: by object, and the latest first.
+-- One row for each trip of $table, which is stpme_past_trips or trip_ends: by object, and the latest first.
 SELECT * EXCLUDE (started_ts, cell_id), epoch_us(started_ts) AS started_ts
 FROM query_table($table)
 JOIN (SELECT cell_id, number AS cell FROM numbered_cells WHERE grid = 'destination') ON cell_id = destination_cell
