@@ -34,7 +34,7 @@ def summary_of(settings: dict[str, Any]) -> Summary:
 
 def with_names(value: Any) -> Any:
     """Nested NamedTuples as nested dicts, which read well as JSON."""
-    return {name: with_names(part) for name, part in value._asdict().items()} if isinstance(value, tuple) else value
+    return {name: with_names(part) for name, part in value._asdict().items()} if hasattr(value, "_asdict") else value
 
 
 def _from_names(kind: Any, value: Any) -> Any:
