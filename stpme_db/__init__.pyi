@@ -1,7 +1,9 @@
 from .api import drop_model as drop_model
 from .api import evaluate_model as evaluate_model
+from .api import load_roads as load_roads
 from .api import load_trips as load_trips
 from .api import train_model as train_model
+from .api import train_road_model as train_road_model
 from .api import update_model as update_model
 from .dbapi import Connection as Connection
 from .dbapi import Cursor as Cursor

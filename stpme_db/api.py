@@ -36,6 +36,16 @@ def update_model(con: AnyConnection, source: object = "trips", **options: Any) -
     return _rows(call(con, "update_model", source, **options))
 
 
+def load_roads(con: AnyConnection, source: object, **options: Any) -> Row:
+    """Store a road network from OpenStreetMap files, or a table or a data frame of edges, and return the summary."""
+    return _rows(call(con, "load_roads", source, **options))[0]
+
+
+def train_road_model(con: AnyConnection, source: object = "trips", **options: Any) -> Row:
+    """Learn turn probabilities and speeds from a table, a view or a data frame of trips, and return the summary."""
+    return _rows(call(con, "train_road_model", source, **options))[0]
+
+
 def drop_model(con: AnyConnection, name: str = "default") -> list[Row]:
     """Remove a model, and return the parts removed."""
     return _rows(call(con, "drop_model", name))

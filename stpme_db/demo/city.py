@@ -75,6 +75,25 @@ class City:
         traj = lists(offsets, structs(ts=ts, lon=lon, lat=lat))
         return pa.table({"trip_id": np.arange(1, count + 1), "object_id": taxis, "traj": traj})
 
+    def streets(self) -> pa.Table:
+        """One edge for each side of a block. Like many maps, it does not say how fast the avenues are."""
+        corners = np.arange((BLOCKS + 1) ** 2).reshape(BLOCKS + 1, BLOCKS + 1)
+        source, target = np.append(corners[:-1], corners[:, :-1]), np.append(corners[1:], corners[:, 1:])
+        x, y = np.divmod(corners.ravel(), BLOCKS + 1)
+        lon, lat = (degrees.astype(str) for degrees in self.position(x.astype(float), y.astype(float)))
+        is_northward = x[source] == x[target]
+        number = np.where(is_northward, x[source], y[source])
+        kind = np.where(number % AVENUE_EVERY, " Street ", " Avenue ")
+        return pa.table(
+            {
+                "edge_id": np.arange(len(source)),
+                "source": source,
+                "target": target,
+                "name": np.where(is_northward, "North", "East") + kind + number.astype(str),
+                "geometry": "LINESTRING (" + (lon + " " + lat)[source] + ", " + (lon + " " + lat)[target] + ")",
+            }
+        )
+
     def spots(self) -> pa.Table:
         lon, lat = self.position(*np.array([(spot.x, spot.y) for spot in SPOTS], float).T)
         return pa.table({"name": [spot.name for spot in SPOTS], "lon": lon, "lat": lat})

@@ -1,0 +1,13 @@
+-- One row for each way (w) and relation (r) in files of osmium's text format, OPL. That format writes a space,
+-- a comma or an equals sign within a tag by its code, as in %20%.
+CREATE TEMP MACRO tag(tags, key) AS nullif(regexp_extract(tags, ',' || key || '=([^,]*)', 1), '');
+CREATE TEMP MACRO unescaped(text) AS array_to_string(
+    list_transform(string_split(text, '%'), lambda part, i: if(i % 2 = 0, chr(('0x' || part)::INTEGER), part)), ''
+);
+
+CREATE TEMP TABLE osm_objects AS
+SELECT object[1] AS kind, object[2:]::BIGINT AS id, ',' || tags[2:] AS tags, members[2:] AS members
+FROM read_csv(
+    $files, delim := ' ', quote := '', escape := '', header := false, auto_detect := false,
+    columns := {object: 'VARCHAR', tags: 'VARCHAR', members: 'VARCHAR'}
+);

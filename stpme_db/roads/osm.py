@@ -1,0 +1,51 @@
+"""OpenStreetMap files to edges. osmium writes the roads out as text, and sql/roads/osm/ does the rest."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from stpme_db.job import Job
+from stpme_db.udfs.errors import UsageError
+
+OPL_WITH_LOCATIONS = "opl,locations_on_ways=true,add_metadata=false"
+
+
+def read_osm(job: Job, source: str | list[str]) -> None:
+    """Make the job's tables `source`, of edges, and `osm_restrictions`."""
+    paths = [path for (path,) in job.con.execute("FROM glob(?)", [source]).fetchall()]
+    if not paths:
+        raise UsageError(f"no file matches {source}")
+    with TemporaryDirectory() as folder:
+        texts = [str(Path(folder, f"{number}.opl")) for number in range(len(paths))]
+        for path, text in zip(paths, texts, strict=True):
+            job.report(f"Reading {Path(path).name}")
+            _write_roads(path, text)
+        job.run("roads/osm/objects", files=texts)
+    for step in ("ways", "restrictions", "edges"):
+        job.run(f"roads/osm/{step}")
+    if not job.con.table("source").limit(1).fetchall():
+        raise UsageError(f"{source} has no road that a car may drive, or lacks their nodes (ids must be positive)")
+
+
+def _write_roads(path: str, text: str) -> None:
+    """Nodes are read first and on their own, since some tools save them after the ways."""
+    try:
+        import osmium
+    except ImportError:
+        raise UsageError("reading OpenStreetMap files needs osmium: pip install 'stpme-db[roads]'") from None
+    endings = "".join(Path(path).suffixes[-2:]).lower()
+    packing = next((ending for ending in (".gz", ".bz2") if endings.endswith(ending)), "")
+    file = osmium.io.File(str(Path(path).resolve()), "pbf" if endings.endswith(".pbf") else f"osm{packing}")
+    locations = osmium.NodeLocationsForWays(osmium.index.create_map("flex_mem"))
+    locations.ignore_errors()
+    roads = osmium.filter.KeyFilter("highway", "restriction", "restriction:motorcar")
+    try:
+        with osmium.SimpleWriter(osmium.io.File(text, OPL_WITH_LOCATIONS)) as writer:
+            with osmium.io.Reader(file, osmium.osm.NODE) as nodes:
+                osmium.apply(nodes, locations)
+            with osmium.io.Reader(file, osmium.osm.WAY | osmium.osm.RELATION) as others:
+                osmium.apply(others, roads, locations, writer)
+    except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
+        raise UsageError(
+            f"{path} is not an OpenStreetMap PBF or XML file ({error}); for edges in another format, "
+            "make a table or a view of them and pass its name"
+        ) from None

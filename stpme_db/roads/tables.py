@@ -1,0 +1,144 @@
+"""The road model's arrays, from its tables and back. Tables speak of edges, and arrays of links."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from stpme_db.job import Job
+from stpme_db.store import Header
+from stpme_db.udfs.clock import clock_of
+from stpme_db.udfs.jit import Ints, Records
+from stpme_db.udfs.roads.answers import RoadModel
+from stpme_db.udfs.roads.arrow import read_lines
+from stpme_db.udfs.roads.calibration import Calibration
+from stpme_db.udfs.roads.model import Roads
+from stpme_db.udfs.roads.nearby import build_nearby
+from stpme_db.udfs.roads.network import Edges, build_network, leading_arrows, link_of_arrows
+from stpme_db.udfs.roads.travel_time import WEIGHT, first_weights, layout
+from stpme_db.udfs.roads.turns import COURSES, FORBIDDEN, build_turns, find_turns, reweigh
+
+Columns = dict[str, NDArray[Any]]
+
+
+class Learnt(NamedTuple):
+    """A model, and the summed squares of the slopes that its weights have seen."""
+
+    model: RoadModel
+    seen: Records
+
+
+def read_untrained(job: Job, timezone: str) -> Learnt:
+    table = job.table("roads/read/edges")
+    edge_id = table["edge_id"].to_numpy()
+    offsets, lon_lat = read_lines(table["wkb"].combine_chunks())
+    edges = Edges(**{name: table[name].to_numpy() for name in Edges._fields[:-2]}, offsets=offsets, lon_lat=lon_lat)
+    del table
+    barred_from, barred_to = _arrows_of_turns(edge_id, job.arrays("roads/read/restrictions"))
+    network, junctions = build_network(edges, barred_from)
+    turns, link_of = build_turns(network.links, junctions), link_of_arrows(network)
+    barred = find_turns(network.links, turns, link_of[barred_from], link_of[barred_to])
+    turns["appeal"][barred[barred >= 0]] = FORBIDDEN
+
+    weights = np.zeros(first_weights(len(network.links))[-1], WEIGHT)
+    trips = np.zeros((len(turns), COURSES + 1), np.float32)
+    roads = Roads(network, build_nearby(network.vertices), turns, trips, weights, clock_of(timezone))
+    reweigh(roads)
+    return Learnt(RoadModel(roads, edge_id, Calibration()), np.zeros(len(weights), WEIGHT))
+
+
+def read_model(job: Job, header: Header) -> Learnt:
+    model, seen = learnt = read_untrained(job, header.timezone)
+    if settings := header.settings:
+        _read_turns(job, model)
+        _read_weights(job, model, seen)
+        model.roads = model.roads._replace(noise_m=settings["noise_m"], trip_spread=settings["trip_spread"])
+        model.calibration = Calibration(**settings["calibration"])
+        reweigh(model.roads)
+    return learnt
+
+
+def write_model(job: Job, learnt: Learnt) -> dict[str, Any]:
+    """Replace the stored turns and weights, and return the settings that go with them."""
+    model = learnt.model
+    for name, table in (("turns", _turns_table(model)), ("weights", _weights_table(model, learnt.seen))):
+        job.con.register(f"learnt_{name}", table)
+        job.run(f"roads/stpme_road_{name}")
+        job.con.unregister(f"learnt_{name}")
+    roads = model.roads
+    return {"noise_m": roads.noise_m, "trip_spread": roads.trip_spread, "calibration": model.calibration._asdict()}
+
+
+def _arrows(edge_id: Ints, edges: Ints, forward: NDArray[np.bool_]) -> Ints:
+    return 2 * np.searchsorted(edge_id, edges) + ~forward
+
+
+def _arrows_of_turns(edge_id: Ints, rows: Columns) -> tuple[Ints, Ints]:
+    return (
+        _arrows(edge_id, rows["from_edge"], rows["from_forward"]),
+        _arrows(edge_id, rows["to_edge"], rows["to_forward"]),
+    )
+
+
+def _read_turns(job: Job, model: RoadModel) -> None:
+    table, roads = job.table("roads/read/turns"), model.roads
+    rows = {name: table[name].to_numpy() for name in table.column_names[:4]}
+    arrows, link_of = _arrows_of_turns(model.edge_id, rows), link_of_arrows(roads.network)
+    turns = find_turns(roads.network.links, roads.turns, link_of[arrows[0]], link_of[arrows[1]])
+    trips = table["trips_by_course"].combine_chunks().flatten().to_numpy().reshape(-1, COURSES + 1)
+    roads.trips_by_course[turns[turns >= 0]] = trips[turns >= 0]
+
+
+def _turns_table(model: RoadModel) -> pa.Table:
+    roads, links = model.roads, model.roads.network.links
+    trips = roads.trips_by_course.sum(axis=1)
+    from_link = np.repeat(np.arange(len(links)), links["end_turn"] - links["first_turn"])
+    turns = np.flatnonzero(np.bincount(from_link, trips, len(links))[from_link])
+    leading = leading_arrows(roads.network)
+    from_arrow, to_arrow = leading[from_link[turns] ^ 1] ^ 1, leading[roads.turns["link"][turns]]
+    return pa.table(
+        {
+            "from_edge": model.edge_id[from_arrow // 2],
+            "from_forward": from_arrow % 2 == 0,
+            "to_edge": model.edge_id[to_arrow // 2],
+            "to_forward": to_arrow % 2 == 0,
+            "trips": trips[turns],
+            "probability": np.exp(-roads.turns["cost"][turns]),
+            "trips_by_course": pa.FixedSizeListArray.from_arrays(roads.trips_by_course[turns].ravel(), COURSES + 1),
+        }
+    )
+
+
+def _read_weights(job: Job, model: RoadModel, seen: Records) -> None:
+    links = len(model.roads.network.links)
+    attributes = layout(links)
+    rows = job.arrays("roads/read/weights", attributes=list(attributes))
+    attribute, values = rows["attribute"], rows["value"].copy()
+    of_edge = np.array([name.startswith("edge") for name in attributes])[attribute]
+    arrows = _arrows(model.edge_id, values[of_edge], rows["forward"][of_edge])
+    values[of_edge] = link_of_arrows(model.roads.network)[arrows]
+    slots = np.array([slots for _, slots in attributes.values()])
+    places = np.array(first_weights(links))[attribute] + values * slots[attribute] + rows["slot"]
+    for field in ("speed", "dispersion"):
+        model.roads.weights[field][places], seen[field][places] = rows[field], rows[f"{field}_seen"]
+
+
+def _weights_table(model: RoadModel, seen: Records) -> pa.Table:
+    """A link's weights are stored with each of its edges."""
+    links, link_of, tables = len(model.roads.network.links), link_of_arrows(model.roads.network), []
+    for (attribute, (values, slots)), first in zip(layout(links).items(), first_weights(links), strict=False):
+        is_touched = (seen["speed"][first : first + values * slots] > 0).reshape(values, slots)
+        of_edge = attribute.startswith("edge")
+        value, slot = np.nonzero(is_touched[link_of] if of_edge else is_touched)
+        places = first + (link_of[value] if of_edge else value).astype(np.int64) * slots + slot
+        columns = {
+            "attribute": pa.repeat(attribute, len(value)),
+            "value": model.edge_id[value // 2] if of_edge else value,
+            "forward": pa.array(value % 2 == 0) if of_edge else pa.nulls(len(value), pa.bool_()),
+            "slot": slot,
+        }
+        columns |= {field: model.roads.weights[field][places] for field in ("speed", "dispersion")}
+        columns |= {f"{field}_seen": seen[field][places] for field in ("speed", "dispersion")}
+        tables.append(pa.table(columns))
+    return pa.concat_tables(tables)

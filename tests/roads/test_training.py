@@ -1,0 +1,163 @@
+from datetime import timedelta
+from itertools import pairwise
+
+import duckdb
+import numpy as np
+import pytest
+from town import Town, drive, lattice
+from trips import MONDAY_NOON, dicts, model_tables, rows, value
+
+import stpme_db
+from stpme_db.demo.city import City
+from stpme_db.registration import session_of
+from stpme_db.udfs.roads.network import link_of_arrows
+from stpme_db.udfs.roads.travel_time import average_speeds
+
+# East along a fast street, north up a slow one, and east again; everything takes twice as long at eight.
+COMMUTE, MPS = [(0, 0), (800, 0), (800, 600), (1400, 600)], np.array([15, 5, 10])
+EIGHT = MONDAY_NOON - timedelta(hours=4)
+
+
+def commutes(town, count, seed=0):
+    random = np.random.default_rng(seed)
+    return [
+        town.traj(
+            drive(COMMUTE, random.uniform(15, 30), MPS / (1 + i % 2) * random.lognormal(0, 0.05), 4, seed + i),
+            (EIGHT if i % 2 else MONDAY_NOON) + timedelta(days=i // 2 % 5, seconds=i + seed),
+        )
+        for i in range(count)
+    ]
+
+
+@pytest.fixture(scope="module")
+def taught():
+    with duckdb.connect() as con:
+        stpme_db.register(con)
+        town = Town(con, lattice(8, 5))
+        assert town.train(commutes(town, 800))["matched_trips"] == 800
+        yield town
+
+
+def speed_mps(town, street, hour):
+    sql = "SELECT speed_mps FROM stpme_road_speeds WHERE edge_id = ? AND forward AND NOT weekend AND hour = ?"
+    return value(town.con, sql, town.streets.index(street), hour)
+
+
+def test_learnt_turns_choose_among_paths_of_one_length(taught):
+    route = taught.match([(0, 100, 0), (210, 1300, 600)])
+    assert {(800, 0), (800, 600)} < set(taught.corners(route))
+    assert min(row["probability"] for row in route) > 0.95
+    assert taught.metres_from(taught.position([(0, 100, 0), (30, 550, 0)], 107), 800, 300) < 60
+
+
+def test_the_turn_table_holds_counts_and_probabilities(taught):
+    sql = (
+        "SELECT to_edge, trips, probability FROM stpme_road_turns WHERE from_edge = ? AND from_forward ORDER BY -trips"
+    )
+    turns = rows(taught.con, sql, taught.streets.index(((600, 0), (800, 0))))
+    assert turns[0][:2] == (taught.streets.index(((800, 0), (800, 200))), pytest.approx(800, rel=0.02))
+    assert sum(probability for *_, probability in turns) == pytest.approx(1)
+
+
+def test_speeds_are_learnt_by_edge_and_hour(taught):
+    fast, slow = ((400, 0), (600, 0)), ((800, 200), (800, 400))
+    learnt = [speed_mps(taught, street, hour) for street in (fast, slow) for hour in (12, 8)]
+    assert learnt == pytest.approx([15, 7.5, 5, 2.5], rel=0.12)
+    assert taught.time([(0, 0, 0)], 1400, 600)["ts"] == pytest.approx(233, rel=0.07)
+    assert taught.time([(0, 0, 0)], 1400, 600, start=EIGHT)["ts"] == pytest.approx(467, rel=0.07)
+
+
+def test_the_view_of_speeds_is_what_the_kernels_use(taught):
+    model = session_of(taught.con).load(None, "memory", "roads", "default").value
+    links, speeds_mps = model.roads.network.links, np.zeros(len(model.roads.network.links), np.float32)
+    average_speeds(links, model.roads.weights, speeds_mps)  # of one day, where the view has the mean of five
+    sql = "SELECT avg(speed_mps) FROM stpme_road_speeds WHERE NOT weekend AND hour IN (8, 12, 16, 20) GROUP BY"
+    shown = np.ravel(rows(taught.con, f"{sql} edge_id, forward ORDER BY edge_id, forward DESC"))
+    assert shown == pytest.approx(speeds_mps[link_of_arrows(model.roads.network)], abs=0.15)
+    assert value(taught.con, "SELECT count(*) FROM stpme_road_speeds") == len(taught.streets) * 2 * 48
+
+
+def test_the_model_travels_with_an_export(taught, con, tmp_path):
+    taught.con.execute(f"EXPORT DATABASE '{tmp_path}' (FORMAT parquet)")
+    con.execute(f"IMPORT DATABASE '{tmp_path}'; UPDATE stpme_models SET version = 1")  # so that it is read anew
+    sql, traj = "SELECT time_at(?, ?, ?)", taught.traj([(0, 0, 0)])
+    assert value(con, sql, traj, *taught.at(1400, 600)) == value(taught.con, sql, traj, *taught.at(1400, 600))
+
+
+def test_row_order_and_threads_change_nothing(town):
+    trips = commutes(town, 400)
+    town.con.execute("SET threads = 1")
+    town.train(trips)
+    first = model_tables(town.con)
+    town.con.execute("SET threads = 4")
+    town.train(trips[::-1])
+    assert model_tables(town.con) == first
+
+
+def test_few_trips_train_and_none_on_the_roads_is_an_error(town):
+    assert town.train(commutes(town, 1))["matched_trips"] == 1
+    with pytest.raises(duckdb.Error, match="check that the network covers the trips"):
+        town.train([town.traj([(0, 9000, 0), (60, 9500, 0)])])
+    assert value(town.con, "SELECT count(*) FROM stpme_road_trips") == 1
+
+
+def test_training_reads_a_bounded_sample(town):
+    assert 1000 <= town.train(commutes(town, 200), ", max_fixes := 1000")["fixes"] < 1050
+
+
+def test_loading_a_network_again_forgets_what_was_learnt(town):
+    town.train(commutes(town, 10))
+    stpme_db.load_roads(town.con, "edges")
+    assert value(town.con, "SELECT count(*) FROM stpme_road_weights") == 0
+
+
+@pytest.fixture(scope="module")
+def demo_city():
+    with duckdb.connect() as con:
+        stpme_db.register(con)
+        stpme_db.load_roads(con, City().streets())
+        stpme_db.train_road_model(con, City().trips(5000))
+        stpme_db.train_model(con, City().trips(2000), method="stpme")
+        con.from_arrow(City().trips(500, seed=1)).filter("len(traj) >= 6").create("later")
+        yield con
+
+
+def test_radii_and_bounds_hold_about_80_times_in_100(demo_city):
+    shares = rows(
+        demo_city,
+        """CREATE TEMP MACRO covers(p, truth) AS (trajectory_length_m([
+            {ts: TIMESTAMP '2000-01-01', lon: p.lon, lat: p.lat}, {ts: TIMESTAMP '2000-01-02',
+            lon: truth.lon, lat: truth.lat}
+        ]) <= p.radius_m)::INT;
+        CREATE TEMP MACRO holds(t, truth) AS (truth.ts BETWEEN t.earliest AND t.latest)::INT;
+        SELECT avg(covers(past, hidden)), avg(holds(passed, hidden)), avg(holds(whole, goal)) FROM (
+            SELECT *, position_at(others, hidden.ts) AS past, time_at(others, hidden.lon, hidden.lat) AS passed,
+                time_at(others[:1], goal.lon, goal.lat) AS whole
+            FROM (SELECT traj[h] AS hidden, traj[:h - 1] || traj[h + 1:] AS others, traj[-1] AS goal
+                  FROM (SELECT traj, len(traj) // 2 + 1 AS h FROM later)))""",
+    )
+    assert shares[0] == pytest.approx([0.8] * 3, abs=0.08)
+
+
+def test_the_predicted_route_leads_from_the_last_fix_to_the_likeliest_destination(demo_city):
+    routes = dicts(
+        demo_city,
+        """WITH live AS (SELECT trip_id, trip_prefix(traj, 0.4) AS traj FROM later LIMIT 40)
+        SELECT any_value(traj[-1].ts) AS now, any_value(time_at(traj, d.lon, d.lat).ts) AS arrival,
+            list({enter: enter_ts, exit: exit_ts, tail: if(forward, source, target), head: if(forward, target, source)}
+                 ORDER BY seq) AS edges
+        FROM live, predict_destination(traj, k := 1) d, predict_route(traj) r JOIN stpme_road_edges USING (edge_id)
+        GROUP BY trip_id""",
+    )
+    assert len(routes) == 40
+    for route in routes:
+        edges = route["edges"]
+        assert edges[0]["enter"] == route["now"]
+        assert all(a["head"] == b["tail"] and a["exit"] == b["enter"] for a, b in pairwise(edges))
+    assert np.median([abs(route["edges"][-1]["exit"] - route["arrival"]).total_seconds() for route in routes]) < 1
+    assert "empty" in value(demo_city, "SELECT problem FROM predict_route([])")
+
+
+def test_predict_route_needs_a_destination_model(town):
+    with pytest.raises(duckdb.Error, match="CALL train_model"):
+        rows(town.con, "FROM predict_route(?)", town.traj([(0, 0, 0)]))

@@ -1,0 +1,102 @@
+"""Arrow columns to and from the road model's arrays."""
+
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stpme_db.udfs.arrow_in import read_fields, read_floats, read_trajectories
+from stpme_db.udfs.arrow_out import lists, no_problems, structs, timestamps, with_problems
+from stpme_db.udfs.clock import SECOND, Clock
+from stpme_db.udfs.errors import UsageError
+from stpme_db.udfs.jit import Bytes, Floats, Ints, Records
+from stpme_db.udfs.roads.answers import Routes, last_ts
+from stpme_db.udfs.roads.model import Tracks
+from stpme_db.udfs.roads.problems import GAP, ROAD_PROBLEM_TEXTS
+from stpme_db.udfs.roads.space import metres_between
+from stpme_db.udfs.roads.work import NONE
+from stpme_db.udfs.trajectories import NO_TIME, Trajectories, from_wall_clock
+
+LINE_HEADER = 9  # bytes of WKB before the points
+
+
+def read_tracks(traj: pa.Array, clock: Clock) -> tuple[Tracks, Bytes]:
+    """The trajectories that can be answered, and the problem of each one given."""
+    trips, sources, problems = read_trajectories(traj, clock)
+    _, fields = read_fields(traj)
+    heading_deg, speed_mps = (
+        read_floats(fields[name])[sources] if name in fields else np.full(len(sources), np.nan)
+        for name in ("heading_deg", "speed_mps")
+    )
+    return Tracks(*trips, heading_deg, speed_mps), problems
+
+
+def read_times(ts: pa.Array, clock: Clock) -> Ints:
+    """NO_TIME stands for NULL. A timestamp without a zone is wall-clock time on `clock`."""
+    if pa.types.is_string(ts.type) or pa.types.is_large_string(ts.type):
+        ts = _parse_times(ts)
+    if not (pa.types.is_timestamp(ts.type) or ts.null_count == len(ts)):
+        raise UsageError(f"ts must be a TIMESTAMPTZ or a TIMESTAMP, and this is {ts.type}; cast it")
+    if not pa.types.is_timestamp(ts.type):
+        return np.full(len(ts), NO_TIME)
+    times = ts.cast(pa.timestamp("us", ts.type.tz), safe=False).view(pa.int64()).fill_null(NO_TIME).to_numpy()
+    return times if ts.type.tz else from_wall_clock(Trajectories(times, times, np.empty(0), np.empty(0)), clock).ts
+
+
+def _parse_times(texts: pa.Array) -> pa.Array:
+    for zone in (None, "UTC"):
+        with suppress(pa.ArrowInvalid):
+            return texts.cast(pa.timestamp("us", zone))
+    return texts
+
+
+def read_lines(wkb: pa.Array) -> tuple[Ints, Floats]:
+    """The offsets, and the rows of lon and lat, of plain LINESTRINGs as WKB."""
+    points = pc.binary_slice(wkb, LINE_HEADER, 2**31 - 1).cast(pa.large_binary())
+    _, offsets, data = points.buffers()
+    starts = np.frombuffer(offsets, np.int64, len(points) + 1) // 16
+    return starts, np.frombuffer(data, np.float64, 2 * starts[-1]).reshape(-1, 2)
+
+
+def line_lengths(wkb: pa.Array) -> pa.Array:
+    """NULL for a line with fewer than two points, or with one that is not a longitude and a latitude."""
+    offsets, points = read_lines(wkb.fill_null(b""))
+    lines = np.repeat(np.arange(len(wkb)), np.diff(offsets))
+    is_valid = (abs(points[:, 0]) <= 180) & (abs(points[:, 1]) <= 90)
+    points = np.where(is_valid[:, None], points, 0)
+    steps_m = metres_between(*points[:-1].T, *points[1:].T) * (lines[:-1] == lines[1:])
+    is_usable = (np.diff(offsets) > 1) & (np.bincount(lines, ~is_valid, len(wkb)) == 0)
+    return pa.array(np.bincount(lines[1:], steps_m, len(wkb)), pa.float64(), mask=~is_usable)
+
+
+def route_column(routes: Routes, edge_id: Ints, problems: Bytes) -> pa.Array:
+    rows, offsets = routes.rows, routes.offsets
+    is_gap = rows["arrow"] == NONE
+    gaps = is_gap if is_gap.any() else None
+    gap_texts = pa.array([None, ROAD_PROBLEM_TEXTS[GAP]]).take(is_gap.view(np.int8)) if is_gap.any() else None
+    edges = structs(
+        seq=(np.arange(1, len(rows) + 1) - np.repeat(offsets[:-1], np.diff(offsets))).astype(np.int32),
+        edge_id=pa.array(edge_id[rows["arrow"] >> 1], mask=gaps),
+        forward=pa.array(rows["arrow"] & 1 == 0, mask=gaps),
+        enter_ts=timestamps(rows["enter_ts"]),
+        exit_ts=timestamps(rows["exit_ts"]),
+        probability=pa.array(rows["probability"], mask=gaps),
+        problem=no_problems(len(rows)) if gap_texts is None else gap_texts,
+    )
+    return with_problems(lists(offsets, edges), problems, routes.problems, ROAD_PROBLEM_TEXTS)
+
+
+def position_column(positions: Records, problems: Bytes) -> pa.Array:
+    fields = {name: positions[name] for name in ("lon", "lat", "radius_m")}
+    answers = structs(**fields, problem=no_problems(len(positions)))
+    return with_problems(answers, problems, positions["problem"], ROAD_PROBLEM_TEXTS)
+
+
+def time_column(tracks: Tracks, moments: Records, problems: Bytes) -> pa.Array:
+    fields = {
+        name: timestamps(last_ts(tracks) + np.round(moments[seconds] * SECOND).astype(np.int64))
+        for name, seconds in (("ts", "s"), ("earliest", "earliest_s"), ("latest", "latest_s"))
+    }
+    answers = structs(**fields, problem=no_problems(len(moments)))
+    return with_problems(answers, problems, moments["problem"], ROAD_PROBLEM_TEXTS)

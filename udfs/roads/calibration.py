@@ -1,0 +1,71 @@
+"""Corrections, fitted on trips kept out of training, that make radii and bounds hold 80 times in 100."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stpme_db.udfs.answers import COVERAGE
+from stpme_db.udfs.jit import Floats, Records
+from stpme_db.udfs.roads.jit import Bools
+
+NEAR_S, FAR_S = 60.0, 240.0  # what holds for the next fix gives way, between these, to what holds for a trip's end
+SLOPE_PULL = 0.01
+
+
+class Calibration(NamedTuple):
+    """Factors on the model's radii and bounds, and the line from its time for a long drive to the true one."""
+
+    past_radius: float = 1.0
+    future_radius: float = 1.0
+    past_bounds: float = 1.0
+    near_bounds: float = 1.0
+    far_bounds: float = 1.0
+    far_slope: float = 1.0
+    setting_out_s: float = 0.0  # from a lone fix, with pulling out and parking
+    under_way_s: float = 0.0
+
+    def drive_s(self, model_s: Floats, is_setting_out: Bools) -> Floats:
+        """The time for a drive from the last fix."""
+        far_s = self.far_slope * model_s + np.where(is_setting_out, self.setting_out_s, self.under_way_s)
+        return model_s + _farness(model_s) * (far_s - model_s)
+
+    def correct_times(self, moments: Records, is_setting_out: Bools) -> None:
+        """The bounds of a future time stretch on a log scale, so that they stay in the future."""
+        model_s = moments["s"].copy()
+        moments["s"] = self.drive_s(model_s, is_setting_out)
+        stretch = self.near_bounds + _farness(model_s) * (self.far_bounds - self.near_bounds)
+        for bound in ("earliest_s", "latest_s"):
+            is_future = (model_s > 0) & (moments[bound] > 0)
+            ratio = np.divide(moments[bound], model_s, out=np.ones(len(moments)), where=is_future)
+            past_s = model_s + self.past_bounds * (moments[bound] - model_s)
+            moments[bound] = np.where(is_future, moments["s"] * ratio**stretch, past_s)
+
+
+def radius_factor(missed_m: Floats, radius_m: Floats) -> float:
+    return _covering(missed_m / radius_m)
+
+
+def bounds_factor(moments: Records, true_s: Floats, *, is_future: bool) -> float:
+    """How far to stretch the bounds about the estimate."""
+    scale = (lambda s: np.log(np.maximum(s, 0.1))) if is_future else np.asarray
+    bound_s = np.where(true_s < moments["s"], moments["earliest_s"], moments["latest_s"])
+    return _covering(abs(scale(true_s) - scale(moments["s"])) / (abs(scale(bound_s) - scale(moments["s"])) + 1e-9))
+
+
+def fit_line(model_s: Floats, true_s: Floats) -> tuple[float, float]:
+    """The slope and the intercept with the least absolute error. The slope stays 1 unless the trips clearly object."""
+    pull = SLOPE_PULL * model_s.sum()
+    lines = [(slope, fit_intercept(slope, model_s, true_s)) for slope in (np.arange(70, 151) / 100).tolist()]
+    return min(lines, key=lambda line: abs(true_s - line[0] * model_s - line[1]).sum() + pull * abs(line[0] - 1))
+
+
+def fit_intercept(slope: float, model_s: Floats, true_s: Floats) -> float:
+    return round(max(float(np.median(true_s - slope * model_s)), 0.0), 1)
+
+
+def _covering(ratios: Floats) -> float:
+    return round(float(np.clip(np.quantile(ratios, COVERAGE), 0.1, 4.0)), 3) if len(ratios) else 1.0
+
+
+def _farness(model_s: Floats) -> Floats:
+    return np.clip((model_s - NEAR_S) / (FAR_S - NEAR_S), 0, 1)

@@ -1,0 +1,36 @@
+"""`predict_route`: the likeliest path from the last fix to the predicted destination."""
+
+from stpme_db.udfs.clock import SECOND
+from stpme_db.udfs.jit import Bytes, Floats, Ints, Records, kernel
+from stpme_db.udfs.roads.model import Roads, Tracks
+from stpme_db.udfs.roads.observation import find_spots, read_around
+from stpme_db.udfs.roads.paths import leg_around, schedule, trace_likeliest
+from stpme_db.udfs.roads.problems import MAX_OFF_ROAD_M, PLACE_OFF_ROAD
+from stpme_db.udfs.roads.route import write_rows
+from stpme_db.udfs.roads.space import to_point
+from stpme_db.udfs.roads.timing import add_goal, time_to_goal
+from stpme_db.udfs.roads.work import NONE, Work
+
+
+@kernel
+def predict_routes(
+    roads: Roads, work: Work, tracks: Tracks, goals: Floats, rows: Records, offsets: Ints, problems: Bytes
+) -> None:
+    """For the rows with no problem yet, write the route to the first of their goals that roads lead to."""
+    work.state[0].rows = 0
+    for t in range(len(problems)):
+        now = tracks.offsets[t + 1] - 1
+        for g in range(0 if problems[t] else goals.shape[1]):
+            goal, problems[t] = to_point(goals[t, g, 0], goals[t, g, 1]), PLACE_OFF_ROAD
+            if not goals[t, g, 2] or not find_spots(roads, work.candidates, goal, MAX_OFF_ROAD_M)[0]:
+                continue
+            origin_ts = read_around(roads, work, tracks, t, now)
+            k, last, _ = add_goal(roads, work, (tracks.ts[now] - origin_ts) / SECOND, goal)
+            problems[t] = last if k == NONE else 0
+            if k != NONE:
+                count = trace_likeliest(work, last)
+                first, _ = leg_around(work, count - 1, count)
+                schedule(work, first, count, max(time_to_goal(roads, work, k, 0.0), work.pieces[first - 1].end_s))
+                write_rows(roads, work, first - 1, count, origin_ts, rows)
+                break
+        offsets[t + 1] = work.state[0].rows

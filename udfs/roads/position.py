@@ -1,0 +1,148 @@
+"""`position_at`: where the vehicle was between two fixes, or will be after the last."""
+
+import math
+
+import numpy as np
+
+from stpme_db.udfs.answers import COVERAGE
+from stpme_db.udfs.clock import SECOND
+from stpme_db.udfs.jit import Floats, Ints, Records, kernel
+from stpme_db.udfs.ordered import count_up_to
+from stpme_db.udfs.roads.jit import inner
+from stpme_db.udfs.roads.model import SHORTEST_PATH, Roads, Tracks
+from stpme_db.udfs.roads.motion import build_lattice_at
+from stpme_db.udfs.roads.network import point_at
+from stpme_db.udfs.roads.observation import fix_point, read_around, why_off_road
+from stpme_db.udfs.roads.paths import SEED, draw_state, leg_around, random, trace_random, usual_time
+from stpme_db.udfs.roads.problems import OFF_ROAD
+from stpme_db.udfs.roads.samples import NORMAL, geometric_median, quantile
+from stpme_db.udfs.roads.space import Point, apart_m, bearing, between, place, point_of, to_lon_lat, to_point
+from stpme_db.udfs.roads.travel_time import factor_ahead, link_speed
+from stpme_db.udfs.roads.turns import COURSES, course_of
+from stpme_db.udfs.roads.work import NONE, SAMPLES, Work
+
+POSITION = np.dtype([("lon", "f8"), ("lat", "f8"), ("radius_m", "f8"), ("problem", "u1")], align=True)
+
+NOISES_TO_COVER = math.sqrt(-2 * math.log(1 - COVERAGE))
+LEAN = 1.0  # how strongly a trip keeps to its direction, where no counted trip says otherwise
+PRIOR_TRIPS = 10.0
+PULL = 0.4  # how strongly it turns toward a destination, where counted trips have had their say
+ARRIVED_M = 400.0  # from here on a destination pulls no more
+NOWHERE = (math.nan, math.nan, math.nan)
+
+
+@inner
+def _sample_past(roads: Roads, work: Work, last: int, s: float) -> None:
+    """Draw paths, and on each a moment around `s`: the vehicle was ahead of its schedule, or behind."""
+    pieces = work.pieces
+    for i in range(SAMPLES):
+        count, now = trace_random(work, last), 1
+        while now < count - 1 and pieces[now].end_s < s:
+            now += 1
+        now, end = leg_around(work, now, count)
+        mean_s, variance = usual_time(work, now, end)
+        start_s, end_s = pieces[now].start_s, pieces[end - 1].end_s
+        drawn_s = s + NORMAL[i] * math.sqrt(max((s - start_s) * (end_s - s), 0.0) / (1 + mean_s**2 / variance))
+        while now < end - 1 and pieces[now].end_s < drawn_s:
+            now += 1
+        piece = pieces[now]
+        done = min(max((drawn_s - piece.start_s) / (piece.end_s - piece.start_s + 1e-9), 0.0), 1.0)
+        place(work.samples[i], point_at(roads.network, piece.link, piece.from_m + done * (piece.to_m - piece.from_m)))
+
+
+@inner
+def _draw_turn(roads: Roads, work: Work, link: int, origin: Point, goal: Point) -> int:
+    """The next link: as trips on the same course chose, and by the turn probabilities where those are few."""
+    links, turns, here = roads.network.links, roads.turns, point_of(roads.network.links[link])
+    course, has_goal = course_of(origin, here), math.isfinite(goal[0])
+    onward = bearing(here, goal) if has_goal else bearing(origin, here)
+    lean = LEAN * (has_goal or course < COURSES)
+    priors = 0.0
+    for t in range(links[link].first_turn, links[link].end_turn):
+        priors += math.exp(lean * math.cos(links[turns[t].link].start_bearing - onward) - turns[t].cost)
+    total, most, chosen = 0.0, 0.0, NONE
+    for t in range(links[link].first_turn, links[link].end_turn):
+        keeps_on = math.cos(links[turns[t].link].start_bearing - onward)
+        weight = roads.trips_by_course[t, course] + PRIOR_TRIPS * math.exp(lean * keeps_on - turns[t].cost) / priors
+        weight *= math.exp(PULL * keeps_on * has_goal)
+        total += weight
+        if weight > most if roads.variant == SHORTEST_PATH else random(work) * total <= weight:
+            most, chosen = weight, turns[t].link
+    return chosen
+
+
+@inner
+def _draw_goal(work: Work, goals: Floats) -> Point:
+    left = random(work)
+    for g in range(len(goals)):
+        left -= goals[g, 2]
+        if left < 0:
+            return to_point(goals[g, 0], goals[g, 1])
+    return NOWHERE
+
+
+@inner
+def _sample_future(roads: Roads, work: Work, last: int, ahead_s: float, origin: Point, goals: Floats) -> None:
+    """Drive on at random from the last fix, each sample at its own speed and toward its own goal, if any."""
+    links, state, hour = roads.network.links, work.state[0], work.fixes[last].hour
+    usual_s = ahead_s * factor_ahead(roads, state, ahead_s)  # how much of the links' usual time it gets through
+    for i in range(SAMPLES):
+        node, goal = work.nodes[draw_state(work, last)], _draw_goal(work, goals)
+        link, at_m, mean_s, variance = node.link, node.at_m, 0.0, 0.0
+        while True:
+            speed_mps, dispersion_s = link_speed(links, roads.weights, roads.variant, link, hour)
+            crossing_s = (links[link].length_m - at_m) / speed_mps
+            variance += crossing_s * dispersion_s
+            dispersion_s = (variance + 1) / (mean_s + crossing_s + 0.1)
+            spread_s = math.sqrt(dispersion_s * usual_s + state.factor_variance * ahead_s**2)
+            left_s = usual_s + NORMAL[i] * spread_s - mean_s
+            goal = NOWHERE if apart_m(point_of(links[link]), goal) < ARRIVED_M else goal
+            onto = _draw_turn(roads, work, link, origin, goal) if left_s > crossing_s else NONE
+            if onto == NONE:
+                break
+            link, at_m, mean_s = onto, 0.0, mean_s + crossing_s
+        place(work.samples[i], point_at(roads.network, link, at_m + max(left_s, 0.0) * speed_mps))
+
+
+@inner
+def _is_off_map(work: Work, first: int, last: int, s: float) -> bool:
+    """Whether `s` is outside the lattice, or next to two fixes in a row that the lattice leaves out."""
+    fixes, left_out = work.fixes, 0
+    for k in range(first, work.state[0].fixes):
+        if k > last or fixes[k].first_node == fixes[k].end_node:
+            left_out += 1
+        elif fixes[k].s >= s:
+            return fixes[first].s > s or (left_out > 1 and fixes[k].s > s)
+        else:
+            left_out = 0
+    return left_out > 1 or s < fixes[work.state[0].fixes - 1].s
+
+
+@kernel
+def find_positions(roads: Roads, work: Work, tracks: Tracks, asked: Ints, goals: Floats, answers: Records) -> None:
+    """Answer the rows that have no problem yet. `goals` has each one's likely destinations: lon, lat, probability."""
+    state = work.state[0]
+    for t in range(len(answers)):
+        first, end, answer = tracks.offsets[t], tracks.offsets[t + 1], answers[t]
+        if answer.problem:
+            continue
+        before = first + count_up_to(tracks.ts[first:end], asked[t]) - 1
+        s = (asked[t] - read_around(roads, work, tracks, t, before)) / SECOND
+        since, last = build_lattice_at(roads, work, s)
+        state.seed, state.samples = SEED, SAMPLES
+        is_off_map = since == NONE or _is_off_map(work, since, last, s)
+        if since == NONE or (is_off_map and before == end - 1):
+            answer.problem = why_off_road(roads, work, tracks.lon[before], tracks.lat[before], OFF_ROAD)
+            continue
+        if is_off_map:  # the straight line is all there is
+            a, b = fix_point(tracks, before), fix_point(tracks, before + 1)
+            share = (asked[t] - tracks.ts[before]) / (tracks.ts[before + 1] - tracks.ts[before])
+            centre, radius_m = between(a, b, share), apart_m(a, b) * share * (1 - share)
+        else:
+            if s < work.fixes[last].s:
+                _sample_past(roads, work, last, s)
+            else:
+                _sample_future(roads, work, last, s - work.fixes[last].s, fix_point(tracks, first), goals[t])
+            centre, radius_m = geometric_median(work), quantile(work, COVERAGE)
+        answer.lon, answer.lat = to_lon_lat(centre)
+        answer.radius_m = math.hypot(radius_m, NOISES_TO_COVER * state.noise_m)

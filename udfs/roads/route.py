@@ -1,0 +1,125 @@
+"""`match_route`: the edges of the likeliest path, with times and probabilities."""
+
+import numpy as np
+
+from stpme_db.udfs.clock import SECOND
+from stpme_db.udfs.jit import Bytes, Ints, Records, kernel
+from stpme_db.udfs.roads.jit import inner
+from stpme_db.udfs.roads.model import Roads, Tracks
+from stpme_db.udfs.roads.motion import PATIENCE_S, build_lattice
+from stpme_db.udfs.roads.network import MIN_EDGE_M, Network
+from stpme_db.udfs.roads.observation import read_fixes, why_off_road
+from stpme_db.udfs.roads.paths import trace_likeliest
+from stpme_db.udfs.roads.problems import OFF_ROAD
+from stpme_db.udfs.roads.work import NONE, Work
+
+# One edge of a route. A row with no arrow is a gap. Rows that find no room are counted all the same.
+ROW = np.dtype([("enter_ts", "i8"), ("exit_ts", "i8"), ("probability", "f8"), ("arrow", "i8")])
+
+SLIVER_M = MIN_EDGE_M / 3
+END_NOISES = 1.5  # a route must reach this far into its first or last edge, or that is only noise
+
+
+@inner
+def _add_row(work: Work, rows: Records, arrow: int, probability: float, enter_ts: int, exit_ts: int) -> None:
+    row = rows[min(work.state[0].rows, len(rows) - 1)]
+    row.arrow, row.probability, row.enter_ts, row.exit_ts = arrow, probability, enter_ts, exit_ts
+    work.state[0].rows += 1
+
+
+@inner
+def _probability(work: Work, first: int, end: int, count: int) -> float:
+    """The chance that the trip entered the link of these pieces about then: two fixes either way."""
+    pieces, low, high, fixes = work.pieces, max(first - 1, 0), end - 1, 0
+    while low > 0 and pieces[low].fix == NONE:
+        low -= 1
+    while high < count - 1 and pieces[high].fix == NONE:
+        high += 1
+    left_out = pieces[high].fix - pieces[low].fix - 1
+    is_off_map = end - first == 1 and left_out > 1 and pieces[high].end_s - pieces[low].end_s > PATIENCE_S
+    while low > 0 and fixes < 2:
+        low -= 1
+        fixes += pieces[low].fix != NONE
+    while high < count - 1 and (fixes < 3 or pieces[high].fix == NONE):
+        high += 1
+        fixes += pieces[high].fix != NONE
+    entered = 0.0
+    for n in range(work.fixes[pieces[low].fix].first_node, work.fixes[pieces[high].fix].end_node):
+        entered += work.nodes[n].entered * (work.nodes[n].link == pieces[first].link)
+    return min(max(entered, 0.0), 1.0) / (left_out + 1 if is_off_map and pieces[first].fix == NONE else 1)
+
+
+@inner
+def _arrow_of(network: Network, link: int, i: int) -> tuple[int, float]:
+    """The i-th arrow of a link, and how far into the link it ends."""
+    low, high = network.first_arrow[link // 2], network.first_arrow[link // 2 + 1]
+    if link % 2 == 0:
+        return network.arrows[low + i] + 0, float(network.arrow_end_m[low + i])
+    start_m = network.arrow_end_m[high - 2 - i] if low + i < high - 1 else 0.0
+    return network.arrows[high - 1 - i] ^ 1, float(network.links[link].length_m) - start_m
+
+
+@inner
+def _time_at(work: Work, i: int, end: int, at_m: float) -> tuple[int, float]:
+    """The first piece from `i` on that reaches a spot on its link, and when it does."""
+    while i < end - 1 and work.pieces[i].to_m < at_m:
+        i += 1
+    piece = work.pieces[i]
+    share = min(max(at_m - piece.from_m, 0.0) / max(piece.to_m - piece.from_m, 1e-9), 1.0)
+    return i, piece.start_s + share * (piece.end_s - piece.start_s)
+
+
+@inner
+def write_rows(roads: Roads, work: Work, start: int, count: int, origin_ts: int, rows: Records) -> None:
+    """Add a row for each edge of the traced path from the end of piece `start` on; at least one."""
+    network, pieces, state = roads.network, work.pieces, work.state[0]
+    pieces[start].from_m, pieces[start].start_s = pieces[start].to_m, pieces[start].end_s
+    first, rows_before, clock_ts = start, state.rows, origin_ts + round(pieces[start].end_s * SECOND)
+    while first < count:
+        link, end = pieces[first].link, first + 1
+        while end < count and pieces[end].link == link and pieces[end - 1].fix != NONE:
+            end += 1
+        from_m = pieces[first].from_m + (END_NOISES * state.noise_m if first == start else SLIVER_M)
+        to_m = pieces[end - 1].to_m - (END_NOISES * state.noise_m if end == count else SLIVER_M)
+        probability, arrows = _probability(work, first, end, count), network.first_arrow[link // 2 : link // 2 + 2]
+        start_m, piece = 0.0, first
+        for i in range(arrows[1] - arrows[0]):
+            arrow, end_m = _arrow_of(network, link, i)
+            is_last_chance = end == count and state.rows == rows_before and end_m >= pieces[end - 1].to_m - SLIVER_M
+            if (end_m > from_m and start_m < to_m) or is_last_chance:
+                piece, exit_s = _time_at(work, piece, end, end_m)
+                exit_ts = max(origin_ts + round(exit_s * SECOND), clock_ts)
+                _add_row(work, rows, arrow, probability, clock_ts, exit_ts)
+                clock_ts = exit_ts
+            start_m = end_m
+        first = end
+    rows[min(state.rows, len(rows)) - 1].exit_ts = origin_ts + round(pieces[count - 1].end_s * SECOND)
+
+
+@kernel
+def match_routes(roads: Roads, work: Work, tracks: Tracks, rows: Records, offsets: Ints, problems: Bytes) -> None:
+    """Write each trajectory's rows, and where they end. A lone fix between gaps is taken for an outlier."""
+    state = work.state[0]
+    state.rows = 0
+    for t in range(len(problems)):
+        start, origin_ts = tracks.offsets[t], tracks.ts[tracks.offsets[t]]
+        read_fixes(roads, work, tracks, start, tracks.offsets[t + 1], start)
+        first, last = build_lattice(roads, work, NONE)
+        lone = NONE
+        while first != NONE:
+            if last > first:
+                if state.rows > offsets[t]:
+                    since_ts, until_ts = (
+                        rows[min(state.rows, len(rows)) - 1].exit_ts,
+                        origin_ts + round(work.fixes[first].s * SECOND),
+                    )
+                    _add_row(work, rows, NONE, 0.0, since_ts, until_ts)
+                write_rows(roads, work, 0, trace_likeliest(work, last), origin_ts, rows)
+            lone = first
+            first, last = build_lattice(roads, work, last)
+        if state.rows == offsets[t] and lone != NONE:
+            build_lattice(roads, work, lone - 1)
+            write_rows(roads, work, 0, trace_likeliest(work, lone), origin_ts, rows)
+        if state.rows == offsets[t]:
+            problems[t] = why_off_road(roads, work, tracks.lon[start], tracks.lat[start], OFF_ROAD)
+        offsets[t + 1] = state.rows

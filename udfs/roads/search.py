@@ -1,0 +1,164 @@
+"""An A* search that gathers every plausible way from the states of one fix to the candidates of the next.
+
+A path costs its turns, and also the metres by which it is longer than the straight line: turn probabilities
+alone describe a driver who is going nowhere in particular.
+"""
+
+import math
+from typing import Any
+
+from stpme_db.udfs.jit import Records
+from stpme_db.udfs.roads.jit import inner
+from stpme_db.udfs.roads.model import SHORTEST_PATH, Roads
+from stpme_db.udfs.roads.observation import noise_cost
+from stpme_db.udfs.roads.space import Point, apart_m, point_of
+from stpme_db.udfs.roads.turns import U_TURN_COST
+from stpme_db.udfs.roads.work import MAX_JUNCTION_EDGES, NONE, Work
+
+MOST_MPS = 60.0
+MOST_NOISES_BACK = 10.0
+OUTLIER_COST, FURTHER_OUTLIER_COST = 22.0, 2.0
+# How much dearer than the best a path may be. A small search can afford to keep long shots.
+MARGIN, SMALL_MARGIN, SMALL_VISITS = 7.0, 14.0, 60
+
+
+@inner
+def detour_cost_per_m(straight_m: float) -> float:
+    """The farther apart two fixes are, the less a metre of detour between them surprises."""
+    return (100 + straight_m) ** (-1 / 3) / 15
+
+
+@inner
+def skip_cost(fixes: int) -> float:
+    """The cost of calling so many fixes in a row outliers."""
+    return OUTLIER_COST + FURTHER_OUTLIER_COST * (fixes - 1) if fixes else 0.0
+
+
+@inner
+def cost_to(state: Any, link: Any, entry: Any, at_m: float) -> float:
+    """The cost of a spot on a link, by way of an entry. Only noise can put the spot behind the entry."""
+    if at_m >= entry.from_m:
+        return entry.cost + state.cost_per_m * link.effort * (at_m - entry.from_m)
+    noises = (entry.from_m - at_m) / (1.2 * state.noise_m)
+    return entry.cost + noise_cost(noises) if noises < MOST_NOISES_BACK else math.inf
+
+
+@inner
+def _push(queue: Records, size: int, priority: float, visit: int) -> None:
+    """Add to a binary heap that has `size` items. numba's heapq would allocate."""
+    while size and queue[(size - 1) // 2].priority > priority:
+        queue[size] = queue[(size - 1) // 2]
+        size = (size - 1) // 2
+    queue[size].priority, queue[size].visit = priority, visit
+
+
+@inner
+def _pop(queue: Records, size: int) -> None:
+    """Remove the first of a binary heap, leaving `size` items."""
+    hole, child = 0, 1
+    while child < size:
+        child += queue[child + 1].priority < queue[child].priority
+        if queue[child].priority >= queue[size].priority:
+            break
+        queue[hole] = queue[child]
+        hole, child = child, 2 * child + 1
+    queue[hole] = queue[size]
+
+
+@inner
+def _visit(links: Records, work: Work, link: int, goal: Point) -> int:
+    """The link's visit, made if it is new. Stale items of `visit_of` do no harm, so none is ever cleared."""
+    state, v = work.state[0], work.visit_of[link]
+    if v >= state.visits or work.visits[v].link != link:
+        v = work.visit_of[link] = state.visits
+        state.visits += 1
+        visit = work.visits[v]
+        visit.link, visit.cost, visit.left_m = link, math.inf, apart_m(point_of(links[link]), goal)
+        visit.last_entry = visit.node = NONE
+        visit.is_goal = visit.is_settled = False
+    return v
+
+
+@inner
+def _enter(links: Records, work: Work, v: int, origin: int, turn: int, from_m: float, cost: float) -> None:
+    """Note a way onto a visited link, and queue the link if that is the cheapest so far."""
+    state, visit = work.state[0], work.visits[v]
+    link, entry = links[visit.link], work.entries[state.entries]
+    entry.origin, entry.turn, entry.from_m, entry.cost, entry.previous = origin, turn, from_m, cost, visit.last_entry
+    visit.last_entry = state.entries
+    state.entries += 1
+    cost = cost_to(state, link, entry, float(link.length_m))
+    if cost < visit.cost and not visit.is_settled:
+        visit.cost, visit.driven_m, visit.order = cost, link.length_m - from_m, -visit.left_m
+        if turn != NONE:
+            visit.driven_m += work.visits[origin].driven_m
+            visit.order = max(visit.order, work.visits[origin].order + 1e-6)
+        _push(work.queue, state.queued, cost + state.cost_per_m * visit.left_m, v)
+        state.queued += 1
+
+
+@inner
+def _arrival_cost(links: Records, work: Work, v: int, candidates: int) -> float:
+    """The least cost of a candidate on a visited link, by way of its newest entry."""
+    visit, best = work.visits[v], math.inf
+    for c in range(candidates if visit.is_goal else 0):
+        candidate = work.candidates[c]
+        if candidate.link == visit.link:
+            cost = cost_to(work.state[0], links[visit.link], work.entries[visit.last_entry], candidate.at_m)
+            best = min(best, cost + candidate.cost)
+    return best
+
+
+@inner
+def _set_out(links: Records, work: Work, k: int, skipped: int, goal: Point, candidates: int) -> float:
+    """Enter the links of the states of fix `k`, onward or after a U-turn on the spot; returns the best arrival."""
+    fix, best = work.fixes[k], math.inf
+    head_start = work.state[0].cost_per_m * apart_m(point_of(fix), goal) - skip_cost(skipped)
+    for n in range(fix.first_node, fix.end_node):
+        node = work.nodes[n]
+        if node.fix != k:
+            continue
+        can_turn = links[node.link ^ 1].is_open and 1 < node.at_m < links[node.link].length_m - 1
+        for turned in range(1 + can_turn):
+            v = _visit(links, work, node.link ^ turned, goal)
+            from_m = links[node.link].length_m - node.at_m if turned else node.at_m
+            _enter(links, work, v, n, NONE, from_m, node.cost + turned * U_TURN_COST - head_start)
+            best = min(best, _arrival_cost(links, work, v, candidates))
+    return best
+
+
+@inner
+def search(roads: Roads, work: Work, older: int, last: int, k: int, candidates: int) -> float:
+    """Fill `work.visits` and `work.entries` for the drive to fix `k`, and return the highest plausible cost.
+
+    It starts from fix `last` and, in case the fixes after `older` are outliers, from that too. A visit's
+    `order` grows along the cheapest path to it, and as paths near the goal.
+    """
+    links, state, goal = roads.network.links, work.state[0], point_of(work.fixes[k])
+    state.visits = state.entries = state.queued = 0
+    state.cost_per_m = detour_cost_per_m(apart_m(point_of(work.fixes[last]), goal))
+    for c in range(candidates):
+        work.visits[_visit(links, work, work.candidates[c].link, goal)].is_goal = True
+    best = _set_out(links, work, last, 0, goal, candidates)
+    if older < last:
+        best = min(best, _set_out(links, work, older, last - older, goal, candidates))
+
+    reach_m = MOST_MPS * (work.fixes[k].s - work.fixes[last].s) + 20 * state.noise_m  # NaN is no limit
+    while True:
+        limit = best + (SMALL_MARGIN if state.visits < SMALL_VISITS else MARGIN)
+        room = min(len(work.visits) - state.visits, len(work.entries) - state.entries)
+        if not state.queued or work.queue[0].priority > limit or room < 2 * MAX_JUNCTION_EDGES:
+            return limit
+        priority, v = work.queue[0].priority, work.queue[0].visit
+        state.queued -= 1
+        _pop(work.queue, state.queued)
+        visit = work.visits[v]
+        if visit.is_settled or visit.driven_m + visit.left_m > reach_m:
+            continue
+        visit.is_settled = True
+        for t in range(links[visit.link].first_turn, links[visit.link].end_turn):
+            cost = 0.0 if roads.variant == SHORTEST_PATH else roads.turns[t].cost
+            if priority + cost <= limit:
+                onto = _visit(links, work, roads.turns[t].link, goal)
+                _enter(links, work, onto, v, t, 0.0, visit.cost + cost)
+                best = min(best, _arrival_cost(links, work, onto, candidates))

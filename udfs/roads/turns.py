@@ -1,0 +1,90 @@
+"""Turn probabilities, the talk's π: a prior from the shape of each junction, moved by counted trips.
+
+Trips are also counted by their *course*, the compass direction from their origin to the junction. That says
+much about where they go next.
+"""
+
+import math
+
+import numpy as np
+
+from stpme_db.udfs.jit import Float32s, Int32s, Ints, Records, kernel
+from stpme_db.udfs.roads.jit import inner
+from stpme_db.udfs.roads.model import Roads
+from stpme_db.udfs.roads.network import Junctions
+from stpme_db.udfs.roads.space import Point, angle_between, apart_m, bearing
+from stpme_db.udfs.roads.travel_time import average_speeds
+
+TURN = np.dtype([("link", "i4"), ("appeal", "f4"), ("cost", "f4")])
+
+RIGHT_ANGLE_COST = 2.1
+U_TURN_COST = 4.5
+DEAD_END_COST = 2.5  # a turn that appeals less than this stays unlikely, even with no other way on
+FORBIDDEN = 1e-30  # not zero: where there is no other way, the sign was ignored
+PRIOR_TRIPS = 3.0
+HASTE = 0.25  # at 0 drivers mind only distance, and at 1 only time
+
+COURSES = 8  # north, north-east, ...; one more stands for a trip that has hardly left its origin
+UNDER_WAY_M = 150.0
+
+
+def build_turns(links: Records, junctions: Junctions) -> Records:
+    """Every turn, link by link; fills in each link's range of them."""
+    opened = np.flatnonzero(links["is_open"]).astype(np.int32)
+    leaving = opened[np.argsort(junctions.start[opened], kind="stable")]
+    ways_out = np.bincount(junctions.start[opened], minlength=junctions.end.max() + 1)
+    choices = ways_out[junctions.end] * links["is_open"]
+    links["end_turn"] = np.cumsum(choices)
+    links["first_turn"] = links["end_turn"] - choices
+    turns = np.empty(choices.sum(), TURN)
+    _list_turns(links, leaving, (np.cumsum(ways_out) - ways_out)[junctions.end], turns)
+    return turns
+
+
+def find_turns(links: Records, turns: Records, from_links: Int32s, to_links: Int32s) -> Ints:
+    """The turn between each pair of links, or -1."""
+    first, end, found = links["first_turn"][from_links], links["end_turn"][from_links], np.full(len(from_links), -1)
+    for choice in range((end - first).max(initial=0)):
+        turn = np.minimum(first + choice, end - 1)
+        found = np.where((first < end) & (turns["link"][turn] == to_links), turn, found)
+    return found
+
+
+@kernel
+def _list_turns(links: Records, leaving: Int32s, first_leaving: Ints, turns: Records) -> None:
+    """Before any trip is counted, drivers like to go straight on, and not onto a slower road."""
+    for a in range(len(links)):
+        for t in range(links[a].first_turn, links[a].end_turn):
+            b = leaving[first_leaving[a] + t - links[a].first_turn]
+            right_angles = angle_between(links[a].end_bearing, links[b].start_bearing) / (math.pi / 2)
+            cost = U_TURN_COST if b == a ^ 1 else min(RIGHT_ANGLE_COST * right_angles**1.5, U_TURN_COST)
+            turns[t].link = b
+            turns[t].appeal = math.exp(-cost) * math.sqrt(min(links[b].prior_mps / links[a].prior_mps, 1.0))
+
+
+def reweigh(roads: Roads) -> None:
+    """Set what the search pays for each turn and each metre, from the counted trips and the learnt speeds."""
+    links, speeds_mps = roads.network.links, np.zeros(len(roads.network.links), np.float32)
+    _weigh_turns(links, roads.turns, roads.trips_by_course.sum(axis=1))
+    average_speeds(links, roads.weights, speeds_mps)
+    fast_mps = np.quantile(speeds_mps[links["is_open"]], 0.99)
+    links["effort"] = np.maximum(fast_mps / speeds_mps, 1) ** HASTE
+
+
+@kernel
+def _weigh_turns(links: Records, turns: Records, trips: Float32s) -> None:
+    for link in links:
+        appeal = driven = 0.0
+        for t in range(link.first_turn, link.end_turn):
+            appeal += turns[t].appeal
+            driven += trips[t]
+        for t in range(link.first_turn, link.end_turn):
+            prior = turns[t].appeal / max(appeal, math.exp(-DEAD_END_COST))
+            turns[t].cost = -math.log((trips[t] + PRIOR_TRIPS * prior) / (driven + PRIOR_TRIPS))
+
+
+@inner
+def course_of(origin: Point, here: Point) -> int:
+    if apart_m(origin, here) < UNDER_WAY_M:
+        return COURSES
+    return round(bearing(origin, here) / (2 * math.pi) * COURSES) % COURSES
