@@ -6,6 +6,8 @@ from msgspec import Meta, Struct
 
 from stpme_db.options import ModelName, TripsTable
 
+MAX_FIXES = 4_000_000
+
 RoadsTimeZone = Annotated[str, Meta(description="An IANA time zone. By default, the model's or that of the place.")]
 
 
@@ -23,6 +25,4 @@ class TrainRoadsOptions(Struct, frozen=True):
     source: TripsTable = "trips"
     model: ModelName = "default"
     timezone: RoadsTimeZone | None = None
-    max_fixes: Annotated[int, Meta(ge=1000, description="Learn from a sample of trips with this many fixes.")] = (
-        4_000_000
-    )
+    max_fixes: Annotated[int, Meta(ge=1000, description="Learn from a sample of this many fixes.")] = MAX_FIXES

@@ -3,6 +3,7 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from stpme_db.extras import require_extra
 from stpme_db.job import Job
 from stpme_db.udfs.errors import UsageError
 
@@ -28,10 +29,9 @@ def read_osm(job: Job, source: str | list[str]) -> None:
 
 def _write_roads(path: str, text: str) -> None:
     """Nodes are read first and on their own, since some tools save them after the ways."""
-    try:
-        import osmium
-    except ImportError:
-        raise UsageError("reading OpenStreetMap files needs osmium: pip install 'stpme-db[roads]'") from None
+    require_extra("roads", "osmium")
+    import osmium
+
     endings = "".join(Path(path).suffixes[-2:]).lower()
     packing = next((ending for ending in (".gz", ".bz2") if endings.endswith(ending)), "")
     file = osmium.io.File(str(Path(path).resolve()), "pbf" if endings.endswith(".pbf") else f"osm{packing}")

@@ -179,7 +179,7 @@ def build_lattice(roads: Roads, work: Work, after: int) -> tuple[int, int]:
             break
         candidates = find_candidates(roads, work, k)
         if candidates and _advance(roads, work, older, last, k, candidates):
-            is_dearer = fixes[older].cost + skip_cost(k - older) >= fixes[last].cost + skip_cost(k - last)
+            is_dearer = fixes[older].cost + skip_cost(fixes, older, k) >= fixes[last].cost + skip_cost(fixes, last, k)
             older = older if fixes[k].s - fixes[older].s < BURST_S and not is_dearer else last
             last, misses = k, 0
         elif candidates:

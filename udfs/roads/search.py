@@ -17,7 +17,8 @@ from stpme_db.udfs.roads.work import MAX_JUNCTION_EDGES, NONE, Work
 
 MOST_MPS = 60.0
 MOST_NOISES_BACK = 10.0
-OUTLIER_COST, FURTHER_OUTLIER_COST = 22.0, 2.0
+OUTLIER_COST, SPARSE_OUTLIER_COST, FURTHER_OUTLIER_COST = 10.0, 3.0, 2.0
+LONG_GAP_S = 120.0
 # How much dearer than the best a path may be. A small search can afford to keep long shots.
 MARGIN, SMALL_MARGIN, SMALL_VISITS = 7.0, 14.0, 60
 
@@ -29,9 +30,13 @@ def detour_cost_per_m(straight_m: float) -> float:
 
 
 @inner
-def skip_cost(fixes: int) -> float:
-    """The cost of calling so many fixes in a row outliers."""
-    return OUTLIER_COST + FURTHER_OUTLIER_COST * (fixes - 1) if fixes else 0.0
+def skip_cost(fixes: Records, older: int, last: int) -> float:
+    """The cost of calling the fixes after `older`, up to `last`, outliers. Sparse fixes leave more room for detours."""
+    if older == last:
+        return 0.0
+    every_s = (fixes[last].s - fixes[older].s) / (last - older)
+    rarity = math.log1p(every_s if every_s < LONG_GAP_S else LONG_GAP_S)
+    return OUTLIER_COST + SPARSE_OUTLIER_COST * rarity + FURTHER_OUTLIER_COST * (last - older - 1)
 
 
 @inner
@@ -110,10 +115,10 @@ def _arrival_cost(links: Records, work: Work, v: int, candidates: int) -> float:
 
 
 @inner
-def _set_out(links: Records, work: Work, k: int, skipped: int, goal: Point, candidates: int) -> float:
+def _set_out(links: Records, work: Work, k: int, last: int, goal: Point, candidates: int) -> float:
     """Enter the links of the states of fix `k`, onward or after a U-turn on the spot; returns the best arrival."""
     fix, best = work.fixes[k], math.inf
-    head_start = work.state[0].cost_per_m * apart_m(point_of(fix), goal) - skip_cost(skipped)
+    head_start = work.state[0].cost_per_m * apart_m(point_of(fix), goal) - skip_cost(work.fixes, k, last)
     for n in range(fix.first_node, fix.end_node):
         node = work.nodes[n]
         if node.fix != k:
@@ -139,9 +144,9 @@ def search(roads: Roads, work: Work, older: int, last: int, k: int, candidates: 
     state.cost_per_m = detour_cost_per_m(apart_m(point_of(work.fixes[last]), goal))
     for c in range(candidates):
         work.visits[_visit(links, work, work.candidates[c].link, goal)].is_goal = True
-    best = _set_out(links, work, last, 0, goal, candidates)
+    best = _set_out(links, work, last, last, goal, candidates)
     if older < last:
-        best = min(best, _set_out(links, work, older, last - older, goal, candidates))
+        best = min(best, _set_out(links, work, older, last, goal, candidates))
 
     reach_m = MOST_MPS * (work.fixes[k].s - work.fixes[last].s) + 20 * state.noise_m  # NaN is no limit
     while True:

@@ -49,7 +49,7 @@ LEAST_SHARE, LEAST_DISPERSION_S = 0.05, 0.3
 PLAIN_MPS = 10.0  # on every link, where recorded speeds stand in for the model's
 
 TIME_WEIGHT = 0.7  # successive delays are not independent, so their evidence counts for less
-STOP_COST, HASTE_COST = 3.0, 3.0  # where the slow and the fast tail begin
+STOP_COST, HASTE_COST = 3.0, 5.0  # where the slow and the fast tail begin
 FORGETTING_S = 1800.0
 READING_S = 10.0  # a recorded speed says as much as a drive this long
 
