@@ -1,5 +1,6 @@
 from .api import drop_model as drop_model
 from .api import evaluate_model as evaluate_model
+from .api import forget_object as forget_object
 from .api import load_roads as load_roads
 from .api import load_trips as load_trips
 from .api import train_model as train_model

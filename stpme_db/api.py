@@ -46,6 +46,11 @@ def train_road_model(con: AnyConnection, source: object = "trips", **options: An
     return _rows(call(con, "train_road_model", source, **options))[0]
 
 
+def forget_object(con: AnyConnection, object_id: object, **options: Any) -> list[Row]:
+    """Remove an object's data, retrain the models that learnt from it, and return what changed."""
+    return _rows(call(con, "forget_object", object_id, **options))
+
+
 def drop_model(con: AnyConnection, name: str = "default") -> list[Row]:
     """Remove a model, and return the parts removed."""
     return _rows(call(con, "drop_model", name))

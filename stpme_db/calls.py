@@ -7,7 +7,7 @@ transaction. So the caller's own query reads the source and passes the rows on: 
 import threading
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from string import Template
 from typing import Any, get_args
@@ -15,7 +15,7 @@ from typing import Any, get_args
 import msgspec
 import pyarrow as pa
 
-from stpme_db.catalog import PROCEDURES
+from stpme_db.catalog import PROCEDURES, Writes
 from stpme_db.job import Job, sql_text
 from stpme_db.names import is_path, name_parts, quoted
 from stpme_db.session import Session
@@ -51,9 +51,11 @@ def decode_options(name: str, options: str | bytes) -> Any:
 
 
 @contextmanager
-def committing(session: Session, job: Job, writes: str | None) -> Iterator[None]:
+def committing(session: Session, job: Job, writes: Writes) -> Iterator[None]:
     """Do a job's work in one transaction, once no other job is writing the same thing."""
-    with _writing[job.database, writes] if writes else nullcontext():
+    with ExitStack() as locks:
+        for written in writes.split(" and ") if writes else []:
+            locks.enter_context(_writing[job.database, written])
         job.con.begin()
         headers_of(job)  # refuses a database of a newer format
         yield
@@ -71,9 +73,9 @@ class Call:
         self.session, self.procedure = session, PROCEDURES[name]
         self.options = decode_options(name, options)
         self.job = Job(session.cursor, database, schema, session.progress)
-        self._subject, reads = msgspec.structs.astuple(self.options)[0], self.procedure.reads
-        is_table = reads == "table" or (reads == "table or files" and not is_path(self._subject))
-        self._reads_table = is_table and self._subject is not None
+        source = getattr(self.options, "source", None)
+        is_files = source is not None and self.procedure.reads == "table or files" and is_path(source)
+        self._table: str | None = None if is_files else source
         self._caller = threading.get_ident()
         self._lock = threading.Lock()
         self._started = threading.Event()
@@ -87,7 +89,7 @@ class Call:
         }
         return Template(sql_text("calls/call")).substitute(
             call=handle,
-            source=quoted(*name_parts(self._subject)) if self._reads_table else "range(0)",
+            source="range(0)" if self._table is None else quoted(*name_parts(self._table)),
             runs=", ".join(f"(SELECT stpme_run_call({handle}, rows, {i}) FROM staged)" for i in range(threads)),
             columns=msgspec.json.encode([columns]).decode(),
         )
@@ -113,8 +115,8 @@ class Call:
             self._started.set()
         with self.job as job:
             self._flush()
-            if self._reads_table and not self._rows:
-                raise UsageError(f"the table {self._subject} has no rows")
+            if self._table is not None and not self._rows:
+                raise UsageError(f"the table {self._table} has no rows")
             with committing(self.session, job, self.procedure.writes):
                 rows = self.procedure.function(job, self.options)
         return msgspec.json.encode(rows).decode()

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 F = TypeVar("F", bound=Callable[..., Any])
 Reads = Literal["table", "table or files", "nothing"]
+Writes = Literal["models", "trips", "models and trips"] | None
 
 
 class Udf(NamedTuple):
@@ -25,7 +26,7 @@ class Procedure(NamedTuple):
     options: type[msgspec.Struct]
     row: type[msgspec.Struct]
     reads: Reads
-    writes: str | None
+    writes: Writes
 
 
 class Loader(NamedTuple):
@@ -69,11 +70,11 @@ def row_udf(returns: str, *, side_effects: bool = False) -> Callable[[F], F]:
     return declare
 
 
-def procedure(*, reads: Reads, writes: str | None) -> Callable[[F], F]:
+def procedure(*, reads: Reads, writes: Writes) -> Callable[[F], F]:
     """Make `function(job, options) -> list[Row]` a CALL of the same name. `options` and `Row` are Structs.
 
-    The first option is the CALL's positional argument. Where it names a table, the job finds the rows that the
-    caller sees there in its own table `source`. Calls that `write` the same thing wait for each other.
+    The first option is the CALL's positional argument. Where the option `source` names a table, the job finds the
+    rows that the caller sees there in its own table `source`. Calls that write the same thing wait for each other.
     """
 
     def declare(function: F) -> F:

@@ -63,12 +63,15 @@ class Model:
         self._predictor("destination")
 
     def predict_destination(self, fixes: Fixes, k: int | None = 5, object_id: object = None) -> list[Prediction]:
+        """The rows of the SQL function, as named tuples."""
         return _predictions(self._predictor("destination"), fixes, k, object_id)
 
     def predict_next_cell(self, fixes: Fixes, k: int | None = 5) -> list[Prediction]:
+        """The rows of the SQL function, as named tuples."""
         return _predictions(self._predictor("next cell"), fixes, k, None)
 
     def estimate_arrival(self, fixes: Fixes, object_id: object = None) -> Arrival:
+        """The value of the SQL function, as a named tuple."""
         predictor: DestinationPredictor = self._predictor("destination")
         trip, _, problems = _read(predictor, fixes)
         if problem := problems.item():

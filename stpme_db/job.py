@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from stpme_db import comments
 from stpme_db.handles import Handle
 from stpme_db.names import quoted
 
@@ -75,7 +76,7 @@ class Job:
         """Make the stored table that sql/<name>.sql defines, if it is missing, and leave it empty."""
         if Path(name).name not in self.stored_tables():
             for statement in filter(_defines, self.con.extract_statements(sql_text(name))):
-                text = statement.query
+                text = f"{statement.query};\n{comments.on_columns(Path(name).name, statement.query)}"
                 self.con.execute(text.replace("CREATE TABLE", "CREATE TEMP TABLE") if self.rehearsing else text)
 
     def stored_tables(self) -> set[str]:

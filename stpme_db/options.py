@@ -46,6 +46,13 @@ class UpdateOptions(Struct, frozen=True):
     model: ModelName = "default"
 
 
+class ForgetOptions(Struct, frozen=True):
+    """Remove one object from every table that stpme_db wrote, and retrain the models that learnt from it."""
+
+    object_id: Annotated[str | int, Meta(description="The taxi, ship or person.")]
+    source: Annotated[str, Meta(description="The models' other trips, if no stored table has them.")] | None = None
+
+
 class DropOptions(Struct, frozen=True):
     """Remove a model, with its roads."""
 

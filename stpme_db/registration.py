@@ -4,13 +4,14 @@ import pkgutil
 import threading
 from functools import cache
 from importlib import import_module
+from inspect import getdoc
 from string import Template
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import duckdb
 
-from stpme_db import functions
+from stpme_db import comments, functions
 from stpme_db.calls import macro_of
 from stpme_db.catalog import PROCEDURES, UDFS
 from stpme_db.handles import Handle
@@ -49,8 +50,10 @@ def _macros() -> str:
     """Import all that `functions/` declares, and return the statements that create the macros over it."""
     for module in pkgutil.iter_modules(functions.__path__, f"{functions.__name__}."):
         import_module(module.name)
-    files = sorted((SQL_FOLDER / "macros").rglob("*.sql"))
-    return "\n".join([*(file.read_text(encoding="utf-8") for file in files), *map(macro_of, PROCEDURES)])
+    files = [file.read_text(encoding="utf-8") for file in sorted((SQL_FOLDER / "macros").rglob("*.sql"))]
+    macros = [(sql, comments.heading(sql)) for sql in files]
+    macros += [(macro_of(name), getdoc(procedure.options) or "") for name, procedure in PROCEDURES.items()]
+    return "\n".join(sql + comments.on_macros(sql, text) for sql, text in macros)
 
 
 def _create_udfs(cursor: duckdb.DuckDBPyConnection) -> bool:

@@ -4,6 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 MONDAY_NOON = datetime(2026, 6, 1, 12, tzinfo=UTC)
 TRAJ = "STRUCT(ts TIMESTAMPTZ, lon DOUBLE, lat DOUBLE)[]"
+MODEL_TABLES = """SELECT table_name FROM duckdb_tables() SEMI JOIN (FROM duckdb_columns() WHERE column_name = 'model')
+                  USING (table_oid) WHERE table_name LIKE 'stpme%' ORDER BY ALL"""
 
 # Places about 2 km apart in Ghana, where local time is UTC. Each is a cell of its own in a fine uniform grid.
 PLACES = {name: (-1.5 + 0.02 * (i % 4), 7.0 + 0.02 * (i // 4)) for i, name in enumerate("abcdefghijkl")}
@@ -49,6 +51,6 @@ def dicts(con, sql, *parameters):
 
 def model_tables(con, model="default"):
     """Every row of a model, by table, in a fixed order and without the model's name."""
-    names = rows(con, "SELECT table_name FROM duckdb_tables() WHERE table_name LIKE 'stpme%' ORDER BY ALL")
+    names = rows(con, MODEL_TABLES)
     sql = "SELECT COLUMNS(* EXCLUDE (model))::VARCHAR FROM query_table(?) WHERE model = ? ORDER BY ALL"
     return {name: rows(con, sql, name, model) for (name,) in names}

@@ -1,12 +1,13 @@
-"""CALL train_model, update_model and drop_model."""
+"""CALL train_model, update_model, forget_object and drop_model."""
 
 from msgspec import Struct
 
 from stpme_db import destinations, store
 from stpme_db.catalog import procedure
 from stpme_db.destinations import Trained, Updated
+from stpme_db.forgetting import Change, forget
 from stpme_db.job import Job
-from stpme_db.options import DropOptions, TrainOptions, UpdateOptions
+from stpme_db.options import DropOptions, ForgetOptions, TrainOptions, UpdateOptions
 from stpme_db.udfs.errors import UsageError
 
 
@@ -22,9 +23,25 @@ def train_model(job: Job, options: TrainOptions) -> list[Trained]:
 
 @procedure(reads="table", writes="models")
 def update_model(job: Job, options: UpdateOptions) -> list[Updated]:
-    job.variables["model"] = options.model
-    header = store.find_header(store.headers_of(job), options.model, destinations.PART)
-    return [destinations.update(job, header, options.source)]
+    job.variables["model"], headers = options.model, store.headers_of(job)
+    trained = [header for header in headers if header.model == options.model and header.method != "untrained"]
+    if not trained:
+        store.find_header(headers, options.model, destinations.PART)  # says how to make one
+    return [_update(job, header, options.source) for header in sorted(trained)]
+
+
+def _update(job: Job, header: store.Header, source: str) -> Updated:
+    if header.part == destinations.PART:
+        return destinations.update(job, header, source)
+    from stpme_db.roads.training import update
+
+    trips = update(job, header)
+    return Updated(header.model, header.part, trips, job.count("source") - trips)
+
+
+@procedure(reads="table", writes="models and trips")
+def forget_object(job: Job, options: ForgetOptions) -> list[Change]:
+    return forget(job, str(options.object_id), has_source=options.source is not None)
 
 
 @procedure(reads="nothing", writes="models")

@@ -1,0 +1,27 @@
+"""The comments in the files under sql/ as COMMENTs in the catalog, so that each is written once."""
+
+import re
+from itertools import takewhile
+
+
+def heading(sql: str) -> str:
+    """The comment with which a file starts."""
+    return " ".join(line[2:].strip() for line in takewhile(lambda line: line.startswith("--"), sql.splitlines()))
+
+
+def on_macros(sql: str, text: str) -> str:
+    """Statements that put the text on each public macro that `sql` creates."""
+    macros = re.findall(r"(?s)CREATE OR REPLACE TEMP MACRO (?!stpme_)(\w+)\(.*?\)\s+AS\s+(TABLE\b)?", sql)
+    return "".join(f"COMMENT ON MACRO {table} temp.main.{name} IS {_literal(text)};\n" for name, table in macros)
+
+
+def on_columns(table: str, definition: str) -> str:
+    """Statements that put on a table's columns the comments that follow them in its definition."""
+    comments = re.findall(r"(?m)^    (\w+) [A-Z].*?  -- (.*)$", definition)
+    return "".join(f'COMMENT ON COLUMN {table}."{column}" IS {_literal(text)};\n' for column, text in comments)
+
+
+def _literal(text: str) -> str:
+    return "'{}'".format(
+        text.replace("'", "''")
+    )  # only the project's own text; importing sqlglot would slow `register`

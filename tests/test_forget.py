@@ -1,0 +1,77 @@
+import duckdb
+import pytest
+from command_line import stpme
+from trips import create_trips, model_tables, rows, value
+
+import stpme_db
+from stpme_db.demo.city import City
+
+SECRET = "o'brien; 7"
+OWN_TRIPS = "UPDATE trips SET object_id = ? WHERE trip_id % 40 = 0"
+
+
+def mentions(con, text):
+    """The tables that have the text anywhere."""
+    tables = rows(con, "SELECT table_name FROM duckdb_tables() ORDER BY ALL")
+    found = "SELECT count(*) FROM query_table(?) AS t WHERE contains(to_json(t), ?)"
+    return [table for (table,) in tables if value(con, found, table, text)]
+
+
+def changes(con, object_id, **options):
+    return [tuple(row.values()) for row in stpme_db.forget_object(con, object_id, **options)]
+
+
+@pytest.mark.parametrize("method", ["stpme_plus", "stpme"])
+def test_the_model_becomes_one_that_never_saw_the_object(city, method):
+    city.execute(OWN_TRIPS, [SECRET])
+    city.execute("CREATE VIEW early AS FROM trips WHERE trip_id <= 1000")
+    city.execute("CREATE VIEW others AS FROM early WHERE trip_id % 40 <> 0")
+    stpme_db.train_model(city, "early", method=method, timeslots=4)
+    stpme_db.train_model(city, "others", method=method, timeslots=4, model="never")
+    assert changes(city, SECRET) == [
+        ("default", 25, "destinations: retrained"),
+        ("main.trips", 50, "kept: this table is yours to delete from"),
+    ]
+    assert mentions(city, SECRET) == ["trips"]
+    retrained, never = model_tables(city), model_tables(city, "never")
+    assert retrained | {"stpme_models": None} == never | {"stpme_models": None}
+
+
+def test_all_that_was_loaded_goes_and_a_copy_of_the_file_has_no_trace(tmp_path):
+    file, log = tmp_path / "city.duckdb", tmp_path / "log.csv"
+    with stpme_db.connect(file) as con:
+        con.register("generated", City().trips(300))
+        fixes = """SELECT trip_id, if(trip_id % 10 = 0, 'secret', object_id) AS object_id,
+                   unnest(traj, recursive := true) FROM generated UNION ALL SELECT 0, 'secret', now(), 0, 0"""
+        con.duckdb.sql(fixes).write_csv(str(log))
+        log.write_text(log.read_text() + "1,secret,too,many,fields,here,now\n")
+        stpme_db.load_trips(con, log)
+        stpme_db.train_model(con)
+        assert {"trips", "stpme_rejected_fixes", "stpme_sequences"} <= set(mentions(con, "secret"))
+    result = stpme("forget", file, "secret")
+    assert "main.trips,30,rows deleted" in result.stdout
+    assert "default,30,destinations: retrained" in result.stdout
+    with stpme_db.connect(file) as con:
+        assert mentions(con, "secret") == []
+        assert value(con, "SELECT count(*) FROM trips") == value(con, "SELECT count(*) FROM stpme_sequences") == 270
+        con.execute(f"ATTACH '{tmp_path / 'clean.duckdb'}'; COPY FROM DATABASE city TO clean")
+    assert b"secret" not in (tmp_path / "clean.duckdb").read_bytes()
+
+
+def test_it_refuses_to_shrink_a_model_whose_trips_are_gone_until_they_are_given(city):
+    city.execute("CREATE TEMP TABLE numbered AS SELECT * REPLACE (trip_id % 9 AS object_id) FROM trips LIMIT 900")
+    city.execute("CREATE TABLE not_trips AS SELECT 1 AS traj; CREATE VIEW broken AS FROM live; DROP TABLE live")
+    stpme_db.train_model(city, "numbered", method="stpme")
+    before = model_tables(city)
+    with pytest.raises(duckdb.Error, match=r"nothing was changed.*800 of its 800 other trips.*source :="):
+        city.execute("CALL forget_object(3)")
+    assert model_tables(city) == before
+    assert changes(city, 3, source="numbered") == [("default", 100, "destinations: retrained")]
+
+
+def test_the_only_object_takes_the_model_with_it_and_an_unknown_one_changes_nothing(con):
+    create_trips(con, ["abc", "abd"])
+    con.execute("UPDATE trips SET object_id = 'me'; CALL train_model('trips', method := 'stpme'); DROP TABLE trips")
+    assert changes(con, "you") == [("you", 0, "no table or model has this object")]
+    assert changes(con, "me") == [("default", 2, "destinations: removed, as it had no other trips")]
+    assert not any(model_tables(con).values())
