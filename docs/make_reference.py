@@ -41,11 +41,9 @@ def calls() -> Iterator[str]:
         options = msgspec.json.schema(procedure.options)["$defs"][procedure.options.__name__]["properties"]
         rows = []
         for option, schema in options.items():
-            text = next(part["description"] for part in [schema, *schema.get("anyOf", [])] if "description" in part)
-            default = schema.get("default")
-            rows.append(
-                [f"`{option}`", "" if default in (None, {}) else f"`{msgspec.json.encode(default).decode()}`", text]
-            )
+            text = "".join(part.get("description", "") for part in [schema, *schema.get("anyOf", [])])
+            default = msgspec.json.encode(schema.get("default")).decode()
+            rows.append([f"`{option}`", "" if default in ("null", "{}") else f"`{default}`", text])
         yield table(["option", "default", "meaning"], rows)
         yield f"Result: {', '.join(f'`{column}`' for column in procedure.row.__struct_fields__)}."
 

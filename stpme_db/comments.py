@@ -24,4 +24,4 @@ def on_columns(table: str, definition: str) -> str:
 def _literal(text: str) -> str:
     return "'{}'".format(
         text.replace("'", "''")
-    )  # only the project's own text; importing sqlglot would slow `register`
+    )  # the project's own text; importing sqlglot would slow `register`

@@ -29,7 +29,7 @@ def report(db: Path, output: Path, source: str | None, **options: Any) -> None:
 
     if output.suffix.lower() not in (".html", ".htm"):
         raise click.BadParameter("the file must end in .html", param_hint="--output")
-    with working_on(db, read_only=True, uses_files=False) as run:
+    with working_on(db, read_only=True, uses_folder=False) as run:
         output.write_text(run(partial(_page, source, options)), encoding="utf-8")
     click.echo(f"Wrote {output}", err=True)
 
