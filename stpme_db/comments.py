@@ -22,6 +22,4 @@ def on_columns(table: str, definition: str) -> str:
 
 
 def _literal(text: str) -> str:
-    return "'{}'".format(
-        text.replace("'", "''")
-    )  # the project's own text; importing sqlglot would slow `register`
+    return "'{}'".format(text.replace("'", "''"))  # the project's own text; importing sqlglot would slow `register`
