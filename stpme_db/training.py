@@ -59,10 +59,6 @@ class Training:
         """
         gather_here(self.job, names, lent, variables)
 
-    def sample(self, most_trips: int, most_fixes: int) -> None:
-        """Make the job's table `sample`, of about so many of the training trips at most, for fitting weights."""
-        self.gather("sample", share=min(most_trips / self.scales.trips, most_fixes / self.scales.fixes, 1.0))
-
     def partition_states(self) -> None:
         """The grid 'state'. Its size follows the number of trips, so the sampling rate does not matter."""
         usual = max(round(1.5 * self.scales.fixes / math.sqrt(min(self.scales.trips, ENOUGH_TRIPS))), 2)

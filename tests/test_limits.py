@@ -12,9 +12,7 @@ import stpme_db
 from stpme_db import model_tables as reading
 from stpme_db import training
 
-LONG_TRIP = (
-    """SELECT [{{ts: TIMESTAMPTZ '2026-06-01' + to_seconds(i), lon: {lon}, lat: 52.5}} FOR i IN range({fixes})]"""
-)
+LONG_TRIP = "SELECT [{{ts: to_timestamp(1.78e9 + i), lon: {lon}, lat: 52.5}} FOR i IN range({fixes})]"
 
 
 @pytest.mark.parametrize("method", ["stpme_plus", "stpme"])

@@ -35,7 +35,8 @@ def test_probabilities_fall_with_rank_and_sum_to_one_over_cells_that_hold_their_
         city,
         """SELECT list(probability ORDER BY rank) AS chances, list(cell_id ORDER BY rank) AS cells,
                   bool_and(cell_of(lon, lat) = cell_id AND arrival_ts >= traj[-1].ts) AS sound
-           FROM live, predict_destination(traj, k := NULL) WHERE problem IS NULL GROUP BY trip_id ORDER BY trip_id""",
+           FROM live, predict_destination(traj, k := NULL, object_id := object_id)
+           WHERE problem IS NULL GROUP BY trip_id ORDER BY trip_id""",
     )
     best = "SELECT list(cell_id ORDER BY rank) FROM predict_destination_batch('live', k := 3) WHERE problem IS NULL"
     assert len(ranked) > 90

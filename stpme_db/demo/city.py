@@ -71,9 +71,7 @@ class City:
         lon, lat = self.position(x, y)
         monday = datetime(2026, 6, 1, tzinfo=ZoneInfo(self.timezone)).timestamp()
         ts = timestamps(np.ceil(monday + began_s[trip] + gone_s).astype(np.int64) * SECOND)
-        taxis = np.strings.add(
-            "taxi ", (np.arange(count) % TAXIS + 1).astype(str)
-        )  # in turn, so that none is in two places
+        taxis = np.strings.add("taxi ", (np.arange(count) % TAXIS + 1).astype(str))  # in turn: none is in two places
         traj = lists(offsets, structs(ts=ts, lon=lon, lat=lat))
         return pa.table({"trip_id": np.arange(1, count + 1), "object_id": taxis, "traj": traj})
 
