@@ -105,9 +105,9 @@ def _is_readable(job: Job, place: str) -> bool:
 
 def _retrain(job: Job, header: store.Header, found: int, missing: int) -> str:
     if header.part == "roads":
-        from stpme_db.roads import training
+        from stpme_db.roads.training import retrain, untrain
 
-        (training.retrain if found else training.untrain)(job, header)
+        (retrain if found else untrain)(job, header)
     elif found:
         destinations.train(job, stored_options(header, "the other trips"), found)
     else:

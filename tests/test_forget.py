@@ -75,3 +75,15 @@ def test_the_only_object_takes_the_model_with_it_and_an_unknown_one_changes_noth
     assert changes(con, "you") == [("you", 0, "no table or model has this object")]
     assert changes(con, "me") == [("default", 2, "destinations: removed, as it had no other trips")]
     assert not any(model_tables(con).values())
+
+
+def test_the_road_model_forgets_too_and_keeps_its_network(city):
+    city.execute("DELETE FROM trips WHERE trip_id > 200; DROP TABLE live; UPDATE trips SET object_id = trip_id % 2")
+    city.execute("CREATE VIEW others AS FROM trips WHERE object_id = '1'")
+    for model, source in [("default", "trips"), ("never", "others")]:
+        stpme_db.load_roads(city, City().streets(), model=model)
+        stpme_db.train_road_model(city, source, model=model)
+    assert changes(city, 0)[0] == ("default", 100, "roads: retrained")
+    assert model_tables(city)["stpme_road_weights"] == model_tables(city, "never")["stpme_road_weights"]
+    changes(city, 1)
+    assert [table for table, kept in model_tables(city).items() if kept] == ["stpme_models", "stpme_road_edges"]

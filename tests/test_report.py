@@ -79,6 +79,17 @@ def test_the_timeslot_slider_shows_the_stored_visits(trained, show, tmp_path):
     assert page.evaluate(f"{MODEL.format('timeslot')}.disabled")
 
 
+def test_road_speeds_change_with_the_hour(trained, show, tmp_path):
+    stpme_db.load_roads(trained, City().streets())
+    stpme_db.train_road_model(trained, max_fixes=10_000)
+    stpme_db.report(trained, tmp_path / "report.html", None)
+    page = show(tmp_path / "report.html")
+    in_the_rush = data_of(page, "roads", "kmh")
+    page.get_by_role("button", name="13:00").click()
+    assert len(in_the_rush) >= len(City().streets())
+    assert sum(data_of(page, "roads", "kmh")) > 1.1 * sum(in_the_rush)
+
+
 def test_names_stay_text_and_a_holdout_leaves_the_model_alone(city, show, tmp_path):
     city.execute("UPDATE trips SET object_id = ? || trip_id % 5", [MARKUP])
     stpme_db.train_model(city, model=MARKUP)

@@ -59,6 +59,7 @@ def files(tmp_path_factory):
             parts = f"SELECT *, rowid % 7 AS part FROM {table}"
             con.execute(f"COPY ({parts}) TO '{folder / table}' (FORMAT parquet, PARTITION_BY part)")
         stpme_db.train_model(con)
+        stpme_db.load_roads(con, City().streets())
     return folder
 
 
@@ -90,6 +91,17 @@ def test_destinations_equal_those_of_one_machine(spark, on_spark, files):
         assert collected(on_spark.predict_destination(live, database, k=2), con) == expected
         expected = rows(con, "SELECT trip_id, estimate_arrival(traj) FROM live ORDER BY ALL")
         assert collected(on_spark.estimate_arrival(live.drop("object_id"), database), con) == expected
+
+
+@pytest.mark.parametrize("function", ["match_route", "predict_route"])
+def test_routes_equal_those_of_one_machine(spark, on_spark, files, function):
+    with stpme_db.connect(files / "single.duckdb", read_only=True) as con:
+        expected = rows(con, f"SELECT trip_id, object_id, r.* FROM live, {function}(traj) AS r ORDER BY ALL")
+        assert (
+            collected(getattr(on_spark, function)(read(spark, files / "live"), files / "single.duckdb"), con)
+            == expected
+        )
+    assert len(expected) > 1000
 
 
 def test_mistakes_are_refused_on_the_driver(spark, on_spark, files, tmp_path):

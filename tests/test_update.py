@@ -82,3 +82,15 @@ def test_trips_that_are_unfinished_or_elsewhere_do_no_harm(trained):
 def test_there_must_be_a_model(city):
     with pytest.raises(duckdb.Error, match="no model named 'default'"):
         city.execute("CALL update_model('trips')")
+
+
+def test_the_road_model_updates_too(city):
+    stpme_db.load_roads(city, City().streets())
+    stpme_db.train_model(city, method="stpme")
+    assert [row["part"] for row in stpme_db.update_model(city)] == ["destinations"]  # the roads are untrained
+    stpme_db.train_road_model(city, city.sql("FROM trips WHERE trip_id <= 200").to_arrow_table())
+    before = model_tables(city)["stpme_road_weights"]
+    city.execute("CREATE VIEW more AS FROM trips WHERE trip_id <= 300")
+    updates = [(row["part"], row["new_trips"]) for row in stpme_db.update_model(city, "more")]
+    assert updates == [("destinations", 0), ("roads", 100)]
+    assert model_tables(city)["stpme_road_weights"] != before

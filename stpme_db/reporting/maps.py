@@ -87,7 +87,9 @@ def road_map(canvas: Canvas, pieces: pa.Table) -> Column:
     kmh = pieces["kmh"].combine_chunks().flatten().to_numpy().reshape(-1, len(ROAD_HOURS)).T.copy()
     ends = {f"x{i}": canvas.x(pieces[f"{at}_lon"]) for i, at in enumerate(["from", "to"])}
     ends |= {f"y{i}": canvas.y(pieces[f"{at}_lat"]) for i, at in enumerate(["from", "to"])}
-    source = ColumnDataSource({name: values.astype(np.float32) for name, values in ends.items()} | {"kmh": kmh[1]})
+    source = ColumnDataSource(
+        {name: values.astype(np.float32) for name, values in ends.items()} | {"kmh": kmh[1]}, name="roads"
+    )
     low, high = np.quantile(kmh, [0.02, 0.98])
     scale, plot = (
         LinearColorMapper(RdYlBu11[:5:-1] + RdYlBu11[3::-1], low=low, high=high + 1),
