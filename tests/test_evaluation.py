@@ -173,6 +173,9 @@ def test_the_latest_evaluation_is_kept_until_the_model_changes(tested):
     assert kept().fetchall() == [("other", 300, 6)]
     stpme_db.drop_model(tested, "other")
     assert kept().fetchall() == []
+    stpme_db.evaluate_model(tested)
+    stpme_db.update_model(tested)
+    assert kept().fetchall() == []
 
 
 def test_a_read_only_database(database):

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -31,23 +32,16 @@ def evaluate(
     table trips is scored by a model like yours, trained on the rest; --holdout, --method and --compare split the
     test trips in that way. Your own model is never changed.
     """
-    from stpme_db.api import call
     from stpme_db.cli.output import emit
-    from stpme_db.cli.running import opened, showing_progress
+    from stpme_db.cli.running import working_on
 
     has_source = click.get_current_context().get_parameter_source("source") != ParameterSource.DEFAULT
     if files and has_source:
         raise click.UsageError("give the test trips as FILE or as --source, not both")
     if not (files or has_source) and options["holdout"] is None:
         options["holdout"] = USUAL_HOLDOUT
-    loading = {name: options.pop(name) for name in LoadOptions.__struct_fields__ if name in options}
-    with opened(db, read_only=read_only or not os.access(db, os.W_OK)) as con, opened(":memory:") as scratch:
-        if files:
-            with showing_progress(scratch):
-                call(scratch, "load_trips", files, **loading)
-        trips = scratch.table("trips").to_arrow_reader() if files else source
-        with showing_progress(con):
-            result = call(con, "evaluate_model", trips, **options)
+    with working_on(db, read_only=read_only or not os.access(db, os.W_OK), uses_folder=bool(files)) as run:
+        result = run(partial(_evaluate, files, source, options))
         rows = result.to_arrow_table().to_pylist()
         if output or not sys.stdout.isatty():
             emit(result, output)
@@ -55,6 +49,20 @@ def evaluate(
             _show(rows)
     if rows[0]["note"]:
         click.echo(f"Note: {rows[0]['note']}", err=True)
+
+
+def _evaluate(files: tuple[Path, ...], source: str, options: dict[str, Any], con: Any) -> object:
+    """Trips from files are loaded into a database of their own, which is gone afterwards."""
+    from stpme_db.api import call
+    from stpme_db.dbapi import connect
+
+    loading = {name: options.pop(name) for name in LoadOptions.__struct_fields__ if name in options}
+    if not files:
+        return call(con, "evaluate_model", source, **options)
+    with connect(":memory:") as scratch:
+        scratch.execute("SET enable_progress_bar = false")
+        call(scratch, "load_trips", files, **loading)
+        return call(con, "evaluate_model", scratch.duckdb.table("trips").to_arrow_reader(), **options)
 
 
 def _show(rows: list[dict[str, Any]]) -> None:
