@@ -17,9 +17,9 @@ from stpme_db.udfs.stpme_plus.training import Lesson
 # The outputs. X and Y give the direction; the others are logarithms, of a multiple of the typical trip.
 X, Y, STRETCH, SECONDS, RADIUS, EARLIEST, LATEST = range(7)
 TAIL = (1 - COVERAGE) / 2
-TIME_WEIGHT, BOUND_WEIGHT = 1.5, 0.1
+TIME_WEIGHT, BOUND_WEIGHT = 1.0, 0.1
 # The miss counts by the share done to this power. Late in a trip it is small, and would be traded away.
-LATE_EMPHASIS = 0.2
+LATE_EMPHASIS = 0.3
 
 
 class Margins(NamedTuple):

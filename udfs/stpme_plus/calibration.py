@@ -13,6 +13,7 @@ from stpme_db.udfs.stpme_plus.readout import Blend, blend_in
 
 TRUSTS = [4.0**power for power in range(-2, 7)]
 WORTHWHILE = 0.985  # blending triples the time of an estimate, so it must cut the miss to this share or less
+SURELY_BETTER = 0.99  # and more trust must cut it to this share of that, since few held-out trips can mislead
 
 
 def calibrate(model: Model, held_out: Examples, spans: Ints) -> Calibration:
@@ -39,7 +40,10 @@ def _best_blend(model: Model, held_out: Examples, arrivals: Arrivals, spans: Int
         blend_in(Blend(trust), Blend(trust), spans, medians, blended)
         misses_m = _misses_m(held_out, blended)[counted]
         if misses_m.mean() < best_m:
-            best, best_m = Blend(trust, _factor(misses_m, blended.radius_m[counted], COVERAGE)), misses_m.mean()
+            best, best_m = (
+                Blend(trust, _factor(misses_m, blended.radius_m[counted], COVERAGE)),
+                SURELY_BETTER * misses_m.mean(),
+            )
     return best
 
 
@@ -51,4 +55,4 @@ def _misses_m(held_out: Examples, arrivals: Arrivals) -> Floats:
 
 def _factor(truths: Floats, bounds: Floats, share: float) -> float:
     """The factor on the bounds that puts that share of the truths below them."""
-    return float(np.clip(np.quantile(truths / bounds, share), 0.05, 20.0))
+    return float(np.clip(np.quantile(truths / bounds, share), 0.001, 20.0))

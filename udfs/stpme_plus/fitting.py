@@ -43,7 +43,7 @@ def rows_for(trips: int) -> int:
 
 def untrained_networks(rows: int, cells: int) -> Networks:
     return Networks(
-        arrival=new_network(rows, INPUTS, 96, 64, LANES),
+        arrival=new_network(rows, INPUTS, 64, 64, LANES),
         destination=new_network(min(rows, 2**15), INPUTS, 64, 32, LANES + cells + -cells % LANES),
         approach=new_network(min(rows, 2**14), APPROACH_INPUTS, 32, 32, LANES),
     )

@@ -83,17 +83,8 @@ def _draw_sample(training: Training) -> Summary:
 
 
 def _read_sample(job: Job, trip_ends: pa.Table) -> Sample:
-    """The trips go in the order of their fingerprints, which is as good as random."""
-    wanted, sample = trip_ends["fingerprint"].to_numpy(), job.con.table("thinned_sample").to_arrow_table()
-    places = np.argsort(wanted, kind="stable")[np.count_nonzero(wanted < 0) :]
-    given = sample["fingerprint"].to_numpy()
-    order = np.argsort(given)
-    offsets, fields = read_fields(
-        sample["traj"].take(order[np.searchsorted(given[order], wanted[places])]).combine_chunks()
-    )
-    return Sample(
-        Trajectories(
-            offsets, fields["ts"].view("int64").to_numpy(), fields["lon"].to_numpy(), fields["lat"].to_numpy()
-        ),
-        places,
-    )
+    fingerprints = trip_ends["fingerprint"].to_numpy()
+    places = np.argsort(fingerprints, kind="stable")[np.count_nonzero(fingerprints < 0) :]
+    offsets, fields = read_fields(job.table(f"{SQL}/read/sample")["traj"].combine_chunks())
+    ts, lon, lat = (column.to_numpy() for column in (fields["ts"].view("int64"), fields["lon"], fields["lat"]))
+    return Sample(Trajectories(offsets, ts, lon, lat), places)
