@@ -6,11 +6,13 @@ from pathlib import Path
 import click
 import duckdb
 
-from stpme_db.api import train_model
+from stpme_db.api import load_roads, train_model, train_road_model
 from stpme_db.cli.running import showing_progress
 from stpme_db.demo.city import City
 from stpme_db.job import sql_text
 from stpme_db.reporting.doors import report
+
+ROAD_FIXES = 150_000
 
 
 def tour(con: duckdb.DuckDBPyConnection, trips: int, page: Path) -> None:
@@ -34,12 +36,26 @@ def tour(con: duckdb.DuckDBPyConnection, trips: int, page: Path) -> None:
     _say("How far off estimate_arrival is on all of them, beside guessing that a trip ends where it is now:")
     con.sql(sql_text("demo/errors")).show()
 
+    _show_roads(con, city)
+
     if find_spec("bokeh"):
         with showing_progress(con):
             report(con, page, "later_trips")
         _say(f"Open {page} to see it all on maps.")
     else:
         _say("With the extra `report` installed, the demo also draws all this on maps.")
+
+
+def _show_roads(con: duckdb.DuckDBPyConnection, city: City) -> None:
+    con.from_arrow(city.streets()).create("roads")
+    with showing_progress(con):
+        edges = load_roads(con, "roads")["edges"]
+        seconds = train_road_model(con, "trips", max_fixes=ROAD_FIXES)["seconds"]
+    _say(f"CALL load_roads('roads') and train_road_model('trips') learnt {edges:,} edges' speeds in {seconds:.1f} s.")
+    _say("The streets that one taxi drove, by match_route, from a fix every two minutes:")
+    con.sql(sql_text("demo/streets")).show()
+    _say("How far off position_at is, beside a straight line:")
+    con.sql(sql_text("demo/road_errors")).show()
 
 
 def _say(text: str) -> None:

@@ -6,6 +6,7 @@ import duckdb
 
 from stpme_db import store
 from stpme_db.job import Job
+from stpme_db.loading.files import find_files, kind_of
 from stpme_db.names import is_path
 from stpme_db.roads.options import LoadRoadsOptions
 from stpme_db.roads.osm import read_osm
@@ -26,10 +27,14 @@ def load_network(job: Job, options: LoadRoadsOptions) -> dict[str, Any]:
         job.create(f"roads/stpme_road_{table}")
     job.run("roads/view_of_speeds")
     job.run("roads/classes")
-    if is_path(options.source):
-        read_osm(job, options.source)
+    paths = find_files(job, options.source) if is_path(options.source) else []
+    is_osm = not all(kind_of(path) == "parquet" for path in paths)
+    if is_osm:
+        read_osm(job, paths)
+    elif paths:
+        job.run("roads/parquet_edges", files=paths)
     _store_edges(job)
-    if is_path(options.source):
+    if is_osm:
         job.run("roads/stpme_road_restrictions")
 
     summary = job.row("roads/network_summary", most_edges=MAX_JUNCTION_EDGES)

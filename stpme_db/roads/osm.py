@@ -10,11 +10,8 @@ from stpme_db.udfs.errors import UsageError
 OPL_WITH_LOCATIONS = "opl,locations_on_ways=true,add_metadata=false"
 
 
-def read_osm(job: Job, source: str | list[str]) -> None:
+def read_osm(job: Job, paths: list[str]) -> None:
     """Make the job's tables `source`, of edges, and `osm_restrictions`."""
-    paths = [path for (path,) in job.con.execute("FROM glob(?)", [source]).fetchall()]
-    if not paths:
-        raise UsageError(f"no file matches {source}")
     with TemporaryDirectory() as folder:
         texts = [str(Path(folder, f"{number}.opl")) for number in range(len(paths))]
         for path, text in zip(paths, texts, strict=True):
@@ -24,7 +21,7 @@ def read_osm(job: Job, source: str | list[str]) -> None:
     for step in ("ways", "restrictions", "edges"):
         job.run(f"roads/osm/{step}")
     if not job.con.table("source").limit(1).fetchall():
-        raise UsageError(f"{source} has no road that a car may drive, or lacks their nodes (ids must be positive)")
+        raise UsageError(f"{paths[0]} has no road that a car may drive, or lacks their nodes (ids must be positive)")
 
 
 def _write_roads(path: str, text: str) -> None:
@@ -34,7 +31,7 @@ def _write_roads(path: str, text: str) -> None:
 
     endings = "".join(Path(path).suffixes[-2:]).lower()
     packing = next((ending for ending in (".gz", ".bz2") if endings.endswith(ending)), "")
-    file = osmium.io.File(str(Path(path).resolve()), "pbf" if endings.endswith(".pbf") else f"osm{packing}")
+    file = osmium.io.File(path, "pbf" if endings.endswith(".pbf") else f"osm{packing}")
     locations = osmium.NodeLocationsForWays(osmium.index.create_map("flex_mem"))
     locations.ignore_errors()
     roads = osmium.filter.KeyFilter("highway", "restriction", "restriction:motorcar")

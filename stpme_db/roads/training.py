@@ -6,7 +6,6 @@ import pyarrow as pa
 
 from stpme_db import store
 from stpme_db.job import Job
-from stpme_db.roads.options import MAX_FIXES
 from stpme_db.roads.tables import Learnt, read_model, read_untrained, write_model
 from stpme_db.trips import prepare_trips
 from stpme_db.udfs.errors import UsageError
@@ -48,8 +47,6 @@ def untrain(job: Job, header: store.Header) -> None:
 def update(job: Job, header: store.Header) -> int:
     """Go on learning from the trips in the job's table `source` that are new to the model; returns how many."""
     job.variables["model"] = header.model
-    if not header.settings:
-        return train(job, header.timezone, MAX_FIXES)["trips"]
     prepare_trips(job, header.timezone)
     ((trips,),) = job.run("roads/train/new_trips").fetchall()
     if trips:

@@ -142,7 +142,7 @@ def test_a_file_without_roads_is_refused_and_the_old_network_stays(con, load, te
     load(osm(CROSS))
     with pytest.raises(duckdb.Error, match=cause):
         load(text)
-    with pytest.raises(duckdb.Error, match="no file matches"):
+    with pytest.raises(duckdb.Error, match="matches no file"):
         stpme_db.load_roads(con, "missing.osm.pbf")
     assert len(edges(con)) == 5
 

@@ -3,6 +3,7 @@ from itertools import pairwise
 
 import duckdb
 import numpy as np
+import pyarrow as pa
 import pytest
 from town import Town, drive, lattice
 from trips import MONDAY_NOON, dicts, model_tables, rows, value
@@ -161,3 +162,14 @@ def test_the_predicted_route_leads_from_the_last_fix_to_the_likeliest_destinatio
 def test_predict_route_needs_a_destination_model(town):
     with pytest.raises(duckdb.Error, match="CALL train_model"):
         rows(town.con, "FROM predict_route(?)", town.traj([(0, 0, 0)]))
+
+
+def test_an_update_learns_from_new_trips_only(town):
+    old, street = commutes(town, 200), ((400, 0), (600, 0))
+    town.train(old)
+    before = speed_mps(town, street, 12)
+    roadworks = [town.traj(drive(COMMUTE, 20, MPS / 2), MONDAY_NOON + timedelta(days=7, seconds=i)) for i in range(100)]
+    (updated,) = stpme_db.update_model(town.con, pa.table({"traj": old + roadworks}))
+    assert list(updated.values())[1:4] == ["roads", 100, 200]
+    assert speed_mps(town, street, 12) < 0.8 * before
+    assert value(town.con, "SELECT max(trips) FROM stpme_road_turns") == pytest.approx(300, rel=0.02)
