@@ -1,9 +1,10 @@
--- Add the fixes of one sheet, from the view `spelled`. A row with nothing in it is no fix.
+-- Add the fixes of one sheet, from the view `spelled`. A 'blank' row and an 'empty' trajectory are no fixes,
+-- and are not counted.
 INSERT INTO fixes
 WITH read AS (
     SELECT
-        file,
-        CASE WHEN $objects IS NULL THEN stpme_id(object_id) ELSE ($objects::VARCHAR[])[file::BIGINT + 1] END AS object_key,
+        file::INTEGER AS file,
+        CASE WHEN $objects IS NULL THEN stpme_id(object_id) ELSE ($objects::VARCHAR[])[file::INTEGER + 1] END AS object_key,
         stpme_id(trip_id) AS trip_key,
         stpme_time(ts, $day_first, $epoch_seconds) + 2 * (elapsed_s * 1e6)::BIGINT AS instant,
         stpme_in_hemisphere(stpme_degrees(lon), east_west) AS east,
@@ -38,7 +39,7 @@ judged AS (
     FROM read
 )
 SELECT
-    $first_file + file,
+    $first_file::INTEGER + file,
     object_key,
     coalesce(trip_key, ''),
     instant >> 1,
@@ -54,5 +55,4 @@ SELECT
     CASE WHEN speed_read BETWEEN 0 AND 1e6 THEN speed_read END,
     problem,
     CASE WHEN problem LIKE 'unreadable%' THEN concat_ws(' | ', ts, lon, lat, occupied)[:200] END
-FROM judged
-WHERE problem IS DISTINCT FROM 'blank';
+FROM judged;

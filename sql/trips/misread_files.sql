@@ -12,7 +12,7 @@ WITH faults AS (
         count(*) AS fixes,
         min(coalesce(given, concat_ws(', ', lon, lat))) AS example
     FROM fixes
-    WHERE file >= $first_file AND problem IS NOT NULL
+    WHERE file >= $first_file AND problem <> 'blank'
     GROUP BY ALL
 ),
 sizes AS (

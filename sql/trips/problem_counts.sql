@@ -1,2 +1,2 @@
 -- One row for each reason why fixes are unusable.
-SELECT problem, count(*) FROM fixes WHERE problem IS NOT NULL GROUP BY problem ORDER BY problem;
+SELECT problem, count(*) FROM fixes WHERE problem <> 'blank' GROUP BY problem ORDER BY problem;

@@ -1,5 +1,6 @@
 -- Macros that read values as people spell them. Each gives NULL for what it cannot read, and tries the usual
--- spelling first, since a regular expression costs as much as all the rest of a load.
+-- spelling first, since a regular expression costs as much as all the rest of a load. DuckDB works out an expression
+-- that stands twice for every row, even within coalesce, so no slow one does.
 
 CREATE OR REPLACE TEMP MACRO stpme_has_text(value) AS coalesce(regexp_matches(value::VARCHAR, '[^\s\x00]'), false);
 
@@ -21,7 +22,7 @@ coalesce(
             + coalesce(try_cast(part.seconds AS DOUBLE), 0) / 3600
         )
         FOR part IN [regexp_extract(
-            upper(translate(value::VARCHAR, ',−', '.-')),
+            translate(upper(value::VARCHAR), ',−', '.-'),
             '^\s*([NSEW(+-]?)\s*([\d.]+)\s*(?:[°º]\s*(?:([\d.]+)\s*[''′’]\s*(?:([\d.]+)\s*(?:["″”]|'''')?)?)?)?\s*([NSEW)-]?)\s*$',
             ['before', 'degrees', 'minutes', 'seconds', 'after']
         )]

@@ -11,6 +11,7 @@ WITH logs AS (
             ELSE 'no fix is usable: ' || mode(problem ORDER BY problem)
         END AS cause
     FROM fixes
+    WHERE problem IS DISTINCT FROM 'blank'
     GROUP BY ALL
 )
 SELECT logs.source_trip_id AS trip_id, logs.object_id, traj, CASE WHEN traj IS NULL THEN cause END AS cause

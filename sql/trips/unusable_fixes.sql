@@ -10,4 +10,4 @@ SELECT
     given,
     nullif(trip_key, '') AS source_trip_id
 FROM timed_fixes
-WHERE problem <> 'empty';
+WHERE problem NOT IN ('blank', 'empty');

@@ -1,14 +1,17 @@
 """The job's logs, in order and a batch at a time, through the kernels that clean and cut them."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from duckdb import StarExpression
 from numpy.typing import NDArray
 
 from stpme_db.loading.options import LoadOptions
+from stpme_db.loading.queries import query
 from stpme_db.loading.reading import Reading
 from stpme_db.udfs.arrow_out import lists, structs, timestamps
 from stpme_db.udfs.clock import SECOND
@@ -17,7 +20,8 @@ from stpme_db.udfs.loading.cuts import Link, Thresholds
 from stpme_db.udfs.loading.judging import judge
 from stpme_db.udfs.loading.logs import Logs, Origin, Outcome, Rule
 
-BATCH_FIXES = 1 << 19
+BATCH_FIXES = 1 << 18
+SORTED_FIXES, MOST_RANGES = 1_200_000, 16
 MOST_FIXES_UNCUT = 5_000_000
 MOTION = ["heading_deg", "speed_mps"]
 OUTCOMES = [outcome.name.lower().replace("_", " ") for outcome in Outcome]
@@ -118,10 +122,8 @@ class Batch:
 def batches(reading: Reading, *, with_motion: bool, keeps_short_trips: bool = False) -> Iterator[Batch]:
     """The job's cursor is busy until the last one has been taken."""
     thresholds, files = _thresholds(reading.options, keeps_short_trips), pa.array(reading.files, pa.string())
-    columns = ["object_id", "trip_key", "file", *Logs._fields[1:], *(MOTION if with_motion else [])]
-    ordered = reading.job.con.table("log_fixes").select(*columns).sort("object_id", "trip_key", "ts")
     waiting: list[pa.RecordBatch] = []
-    for fixes in ordered.to_arrow_reader(BATCH_FIXES):
+    for fixes in _ordered_fixes(reading, with_motion):
         if len(waiting) > 1 or (waiting and len(waiting[0]) >= BATCH_FIXES):
             batch = Batch(pa.concat_batches(waiting), thresholds, files, is_last=False)
             yield batch
@@ -134,6 +136,19 @@ def batches(reading: Reading, *, with_motion: bool, keeps_short_trips: bool = Fa
         waiting.append(fixes)
     if waiting:
         yield Batch(pa.concat_batches(waiting), thresholds, files, is_last=True)
+
+
+def _ordered_fixes(reading: Reading, with_motion: bool) -> Iterator[pa.RecordBatch]:
+    """DuckDB sorts in memory as far as it is allowed to, so it gets a range of objects at a time.
+
+    Each range costs a scan, and for very many fixes one sort that spills is quicker.
+    """
+    job, starts = reading.job, []
+    if SORTED_FIXES < reading.usable <= MOST_RANGES * SORTED_FIXES:
+        starts = job.table("trips/object_ranges", size=SORTED_FIXES, every=1000)[0].to_pylist()
+    for low, high in pairwise(["", *starts, None]):
+        ordered = query(job, "trips/ordered_fixes", low=low, high=high)
+        yield from ordered.select(StarExpression(exclude=[] if with_motion else MOTION)).to_arrow_reader(BATCH_FIXES)
 
 
 def _thresholds(options: LoadOptions, keeps_short_trips: bool) -> Thresholds:

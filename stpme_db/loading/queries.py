@@ -12,9 +12,10 @@ import duckdb
 from stpme_db.job import Job, sql_text
 
 
-def query(job: Job, name: str, *, files: list[str], **values: Any) -> duckdb.DuckDBPyRelation:
-    """A query of files that is not run yet, as one with parameters would be."""
-    values["files"] = [glob.escape(file) for file in files]
+def query(job: Job, name: str, **values: Any) -> duckdb.DuckDBPyRelation:
+    """A query that is not run yet, as one with parameters would be. It gets the values from `getvariable`."""
+    if "files" in values:
+        values["files"] = [glob.escape(file) for file in values["files"]]
     for key, value in values.items():
         job.con.execute(f"SET VARIABLE {key} = ?", [value])
     return job.con.sql(sql_text(name))

@@ -1,6 +1,7 @@
 """Adding a reading's fixes to a table of trips, and to the tables that go with it."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +9,12 @@ import pyarrow as pa
 
 from stpme_db.job import Job
 from stpme_db.loading import checks
-from stpme_db.loading.cutting import OUTCOMES, Batch, batches
+from stpme_db.loading.cutting import OUTCOMES, batches
 from stpme_db.loading.queries import run_on
 from stpme_db.loading.reading import Reading
 from stpme_db.names import name_parts, quoted
 from stpme_db.udfs.errors import UsageError
+from stpme_db.udfs.jit import Ints
 from stpme_db.udfs.loading.logs import Outcome
 
 COLUMNS = {"trip_id", "object_id", "traj", "finished", "start_ts", "end_ts", "source_trip_id", "rule", "file"}
@@ -60,20 +62,13 @@ def store(reading: Reading, writer: Job, target: Target) -> Stored:
     has_motion = reading.has("heading", "speed")
     if target.exists:
         has_motion = "speed_mps" in str(job.con.sql(f"SELECT traj FROM {target.sql}").types[0])
-    counts, trips, keys = np.zeros(len(Outcome), np.int64), 0, []
-    job.report("Cutting trips", 0)
-    for batch in batches(reading, with_motion=has_motion):
-        new_trips = _store_batch(batch, writer, target)
-        target = target._replace(exists=True)
-        counts, trips = counts + batch.counts(), trips + len(new_trips)
-        keys.append(new_trips["source_trip_id"].drop_null().combine_chunks())
-        job.report("Cutting trips", counts.sum() / reading.usable)
+    counts, trips = _store_batches(reading, writer, target, has_motion)
     if any("object_id" not in roles.names and "object_id" not in roles.chosen for roles in reading.roles):
         checks.refuse_mixed_objects(
             reading.usable, counts[Outcome.IMPOSSIBLE_JUMP] + counts[Outcome.SAME_TIME_ELSEWHERE]
         )
-    if sum(map(len, keys)):
-        writer.con.register("new_keys", pa.table({"trip_key": pa.chunked_array(keys)}))
+    if reading.usable and any(roles.is_trip_a_row or "trip_id" in roles.names for roles in reading.roles):
+        writer.con.register("new_keys", job.table("trips/new_keys"))
         run_on(writer, target.sql, "trips/distinct_trip_ids")
     return Stored(dict(zip(OUTCOMES, counts.tolist(), strict=True)), trips - replaced)
 
@@ -114,13 +109,27 @@ def _store_unusable(reading: Reading, writer: Job, target: Target) -> None:
             writer.run("trips/stpme_rejected_fixes")
 
 
-def _store_batch(batch: Batch, writer: Job, target: Target) -> pa.Table:
-    tables = {"new_trips": batch.trips(), "new_rejects": batch.rejects(), "new_seams": batch.seams()}
+def _store_batches(reading: Reading, writer: Job, target: Target, has_motion: bool) -> tuple[Ints, int]:
+    """Write each batch while the next is judged. Return the count of each Outcome, and of the trips."""
+    counts, trips, is_new = np.zeros(len(Outcome), np.int64), 0, not target.exists
+    reading.job.report("Cutting trips", 0)
+    with ThreadPoolExecutor(1) as thread:
+        writing = thread.submit(int)
+        for batch in batches(reading, with_motion=has_motion):
+            tables = {"new_trips": batch.trips(), "new_rejects": batch.rejects(), "new_seams": batch.seams()}
+            writing.result()
+            writing = thread.submit(_write, writer, target, tables, is_new)
+            counts, trips, is_new = counts + batch.counts(), trips + len(tables["new_trips"]), False
+            reading.job.report("Cutting trips", counts.sum() / reading.usable)
+        writing.result()
+    return counts, trips
+
+
+def _write(writer: Job, target: Target, tables: dict[str, pa.Table], is_new: bool) -> None:
     for name, table in tables.items():
         writer.con.register(name, table)
-    if not target.exists:
+    if is_new:
         run_on(writer, target.sql, "trips/trips")
     run_on(writer, target.sql, "trips/add_trips")
     writer.run("trips/stpme_rejected_fixes")
     writer.run("trips/stpme_seams")
-    return tables["new_trips"]

@@ -2,7 +2,7 @@
 
 from stpme_db.udfs.clock import SECOND
 from stpme_db.udfs.jit import Bytes, Floats, Ints, kernel
-from stpme_db.udfs.loading.logs import NEIGHBOURS, Logs, Origin, Outcome, apart_m, lower_median
+from stpme_db.udfs.loading.logs import NEIGHBOURS, Logs, Origin, Outcome, apart_m, inlined, lower_median
 
 MOST_REPEATS = 256  # of one time, among which a stored twin is looked for
 LEAST_JUMP_M = 150.0  # a shorter step is noise, however fast
@@ -28,7 +28,7 @@ def mark_repeats(logs: Logs, outcomes: Bytes) -> None:
             first = end
 
 
-@kernel
+@inlined
 def _precedence(logs: Logs, fix: int) -> tuple[float, float, int, int]:
     return logs.lon[fix], logs.lat[fix], logs.origin[fix], logs.rule[fix]
 
@@ -59,7 +59,7 @@ def mark_jumps(logs: Logs, places: Ints, outcomes: Bytes, scratch: Floats) -> No
                     outcomes[places[i]] = Outcome.IMPOSSIBLE_JUMP
 
 
-@kernel
+@inlined
 def is_too_fast(logs: Logs, first: int, stop: int, step: int, least_mps: float, scratch: Floats) -> bool:
     """Whether the step from a fix to the next is far faster than those before it, and than those after it."""
     metres = apart_m(logs, step, step + 1)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from stpme_db.udfs.clock import HOUR, SECOND
 from stpme_db.udfs.jit import Bytes, Floats, Ints, kernel
 from stpme_db.udfs.loading.cleaning import is_too_fast
-from stpme_db.udfs.loading.logs import NEIGHBOURS, Logs, Origin, Outcome, Rule, apart_m, lower_median
+from stpme_db.udfs.loading.logs import NEIGHBOURS, Logs, Origin, Outcome, Rule, apart_m, inlined, lower_median
 
 LEAST_GAP, GREATEST_GAP = 600 * SECOND, 4 * HOUR
 TIMES_USUAL_INTERVAL = 3.5  # two fixes in a row may go missing
@@ -67,7 +67,7 @@ def longest_step(logs: Logs, thresholds: Thresholds, first: int, stop: int, fix:
     return min(max(int(TIMES_USUAL_INTERVAL * lower_median(scratch, count)), LEAST_GAP), GREATEST_GAP)
 
 
-@kernel
+@inlined
 def _link(logs: Logs, thresholds: Thresholds, first: int, stop: int, fix: int, scratch: Floats) -> Link:
     if fix == stop - 1:
         return Link.LOG_ENDS
@@ -108,7 +108,7 @@ def _cut_at_stops(logs: Logs, thresholds: Thresholds, first: int, stop: int, cut
     _mark_stop(logs, thresholds, began, ended, cuts)
 
 
-@kernel
+@inlined
 def _stays(logs: Logs, radius_m: float, fix: int, later: int) -> bool:
     other = later
     while other > fix and apart_m(logs, fix, other) <= radius_m:
@@ -141,7 +141,7 @@ def _comes_to_rest(logs: Logs, thresholds: Thresholds, edge: int, far_edge: int,
     return edge
 
 
-@kernel
+@inlined
 def _is_trip(logs: Logs, thresholds: Thresholds, cuts: Cuts, start: int, last: int) -> bool:
     rule = logs.rule[start]
     if rule == Rule.NO_TRIP:
@@ -158,7 +158,7 @@ def _is_trip(logs: Logs, thresholds: Thresholds, cuts: Cuts, start: int, last: i
     return fix > start
 
 
-@kernel
+@inlined
 def _leave_out(logs: Logs, cuts: Cuts, start: int, last: int, places: Ints, outcomes: Bytes) -> None:
     for i in range(start, last + 1):
         if logs.rule[i] == Rule.NO_TRIP:

@@ -45,7 +45,7 @@ def judge(logs: Logs, thresholds: Thresholds) -> Judged:
     """Settled fixes get an outcome too, but are in no trip."""
     size, scratch = len(logs.ts), np.empty(2 * NEIGHBOURS)
     outcomes, places = np.empty(size, np.uint8), np.arange(size)
-    clean = Logs._make(map(np.zeros_like, logs))
+    clean = Logs._make(map(np.copy, logs))
     mark_repeats(logs, outcomes)
     copy_kept(logs, places, outcomes, clean, places)
     mark_jumps(clean, places, outcomes, scratch)

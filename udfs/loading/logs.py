@@ -9,10 +9,12 @@ import math
 from enum import IntEnum
 from typing import NamedTuple
 
-from stpme_db.udfs.geo import METRES_PER_DEGREE, metres_per_degree_east, wrap_lon
-from stpme_db.udfs.jit import Bytes, Floats, Ints, kernel
+from stpme_db.udfs.geo import METRES_PER_DEGREE, wrap_lon
+from stpme_db.udfs.jit import Bytes, Floats, Ints, compiler, kernel
 
 NEIGHBOURS = 7  # the steps on each side from which a usual speed or interval is taken
+
+inlined = compiler(_nrt=False, forceinline=True)  # for what runs once a fix: a call copies every array's header
 
 
 class Rule(IntEnum):
@@ -56,12 +58,13 @@ class Logs(NamedTuple):
     origin: Bytes
 
 
-@kernel
+@inlined
 def apart_m(logs: Logs, fix: int, other: int) -> float:
     """The distance between two fixes on a flat map, which is close enough to compare with a threshold."""
-    east = wrap_lon(logs.lon[other] - logs.lon[fix]) * metres_per_degree_east((logs.lat[fix] + logs.lat[other]) / 2)
-    north = (logs.lat[other] - logs.lat[fix]) * METRES_PER_DEGREE
-    return math.sqrt(east * east + north * north)
+    lat = (logs.lat[fix] + logs.lat[other]) / 180  # in right angles
+    cosine = (1 - lat * lat) * (1 - 0.2244 * lat * lat)  # to within 2%, in a tenth of the time
+    east, north = wrap_lon(logs.lon[other] - logs.lon[fix]) * cosine, logs.lat[other] - logs.lat[fix]
+    return METRES_PER_DEGREE * math.sqrt(east * east + north * north)
 
 
 @kernel
