@@ -18,6 +18,8 @@ FRAME = "stpme_frame"
 
 def load_trips(con: AnyConnection, source: object, **options: Any) -> list[Row]:
     """Add trips from files, a table or a data frame of fixes, and return what became of the fixes."""
+    if hasattr(source, "to_wkb"):  # GeoPandas, whose geometries and index DuckDB cannot see
+        source = source.reset_index(drop=source.index.name is None).to_wkb()  # type: ignore[attr-defined]
     return _rows(call(con, "load_trips", source, **options))
 
 

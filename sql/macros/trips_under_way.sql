@@ -22,4 +22,13 @@ under_way AS (
     )
     FROM recent AS stpme_row
 )
+SELECT
+    cast_to_type(object_id, (  -- back from text to the type of the source's own column
+        SELECT struct_extract(
+            struct_insert(stpme_row, stpme_text := ''), stpme_object_column(typeof(stpme_row), to_json(columns))
+        )
+        FROM recent AS stpme_row
+        LIMIT 0
+    )) AS object_id,
+    traj
 FROM under_way;

@@ -4,9 +4,12 @@ INSERT INTO fixes
 WITH read AS (
     SELECT
         file::INTEGER AS file,
-        CASE WHEN $objects IS NULL THEN stpme_id(object_id) ELSE ($objects::VARCHAR[])[file::INTEGER + 1] END AS object_key,
         stpme_id(trip_id) AS trip_key,
-        stpme_time(ts, $day_first, $epoch_seconds) + 2 * (elapsed_s * 1e6)::BIGINT AS instant,
+        coalesce(
+            stpme_id(object_id),
+            CASE WHEN NOT $has_objects OR trip_key IS NOT NULL THEN ($objects::VARCHAR[])[file::INTEGER + 1] END
+        ) AS object_key,
+        stpme_time(ts, $date_order, $epoch_seconds) + 2 * (elapsed_s * 1e6)::BIGINT AS instant,
         stpme_in_hemisphere(stpme_degrees(lon), east_west) AS east,
         stpme_in_hemisphere(stpme_degrees(lat), north_south) AS north,
         CASE WHEN $rule = 'occupied' THEN stpme_flag(occupied) ELSE true END AS is_occupied,
@@ -23,8 +26,8 @@ judged AS (
             WHEN broken THEN 'unreadable row'
             WHEN instant BETWEEN 2 * $earliest AND 2 * $latest AND abs(east) <= 180 AND abs(north) <= 90
                 AND (east <> 0 OR north <> 0) AND object_key IS NOT NULL AND is_occupied IS NOT NULL THEN NULL
-            WHEN NOT stpme_has_text(concat(lon, lat)) AND $blanks_are_trips AND (instant IS NOT NULL OR NOT stpme_has_text(ts))
-                THEN 'empty'
+            WHEN $is_trip_a_row AND lon IS NULL AND lat IS NULL AND (instant IS NOT NULL OR ts IS NULL)
+                THEN if(trip_key IS NULL, 'blank', 'empty')
             WHEN NOT stpme_has_text(concat(ts, lon, lat, object_id)) THEN 'blank'
             WHEN instant IS NULL THEN if(stpme_is_missing(ts), 'no time', 'unreadable time')
             WHEN stpme_is_missing(lon) AND stpme_is_missing(lat) THEN 'no position'

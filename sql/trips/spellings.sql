@@ -87,12 +87,14 @@ coalesce(
     list_position(['JAN', 'FEB', 'MAR', 'APR', 'MAY', 'JUN', 'JUL', 'AUG', 'SEP', 'OCT', 'NOV', 'DEC'], text[:3])
 );
 
-CREATE OR REPLACE TEMP MACRO stpme_date_of_parts(part, day_first) AS
+CREATE OR REPLACE TEMP MACRO stpme_date_of_parts(part, date_order) AS
 CASE
     WHEN len(part.a) = 4 AND part.a < 'A' THEN make_date(part.a::INTEGER, stpme_month(part.b), part.c::INTEGER)
-    WHEN part.a < 'A' AND (part.b >= 'A' OR day_first)
+    WHEN date_order = 'year first' THEN make_date(2000 + part.a::INTEGER, stpme_month(part.b), part.c::INTEGER)
+    WHEN part.a < 'A' AND (part.b >= 'A' OR date_order = 'day first')
         THEN make_date(part.c::INTEGER + if(len(part.c) = 2, 2000, 0), stpme_month(part.b), part.a::INTEGER)
-    ELSE make_date(part.c::INTEGER + if(len(part.c) = 2, 2000, 0), stpme_month(part.a), part.b::INTEGER)
+    WHEN part.a >= 'A' OR date_order = 'month first'
+        THEN make_date(part.c::INTEGER + if(len(part.c) = 2, 2000, 0), stpme_month(part.a), part.b::INTEGER)
 END;
 
 -- Only the abbreviations that mean one thing: CST, IST and BST do not.
@@ -105,9 +107,9 @@ CASE
     }[part.zone]
 END;
 
-CREATE OR REPLACE TEMP MACRO stpme_time_of_parts(part, day_first) AS
+CREATE OR REPLACE TEMP MACRO stpme_time_of_parts(part, date_order) AS
 try(stpme_instant(
-    epoch_us(stpme_date_of_parts(part, day_first) + make_time(
+    epoch_us(stpme_date_of_parts(part, date_order) + make_time(
         if(part.half = '', ('0' || part.hour)::INTEGER, part.hour::INTEGER % 12 + if(part.half = 'P', 12, 0)),
         ('0' || part.minute)::INTEGER,
         ('0' || replace(part.second, ',', '.'))::DOUBLE
@@ -116,7 +118,7 @@ try(stpme_instant(
 ));
 
 -- A cast to TIMESTAMP drops an offset or a PM without a word, so it gets only text that can hold neither.
-CREATE OR REPLACE TEMP MACRO stpme_time(value, day_first, epoch_seconds) AS
+CREATE OR REPLACE TEMP MACRO stpme_time(value, date_order, epoch_seconds) AS
 CASE
     WHEN typeof(value) = 'TIMESTAMP WITH TIME ZONE' THEN stpme_instant(epoch_us(try_cast(value AS TIMESTAMPTZ)), false)
     WHEN typeof(value) LIKE 'TIMESTAMP%' THEN stpme_instant(epoch_us(try_cast(value AS TIMESTAMP)), true)
@@ -132,7 +134,7 @@ CASE
             WHEN regexp_full_match(value::VARCHAR, '\d{4}-\d\d-\d\d[T ][\d:.]{8,}[+-][\d:]+')
                 THEN 2 * epoch_us(try_cast(value AS TIMESTAMPTZ))
         END,
-        [stpme_time_of_parts(part, day_first) FOR part IN [stpme_time_parts(value::VARCHAR)]][1]
+        [stpme_time_of_parts(part, date_order) FOR part IN [stpme_time_parts(value::VARCHAR)]][1]
     )
 END;
 
@@ -152,14 +154,14 @@ CREATE OR REPLACE TEMP MACRO stpme_never_empty(items) AS list_resize(coalesce(it
 
 -- The items of a list, or of a list written as text, however deeply it is nested.
 CREATE OR REPLACE TEMP MACRO stpme_items(value) AS
-[trim(item, ' "''') FOR item IN string_split(translate(value::VARCHAR, '[]{}' || chr(10) || chr(13), ''), ',')];
+[nullif(trim(item, ' "'''), '') FOR item IN string_split(translate(value::VARCHAR, '[]' || chr(10) || chr(13), ''), ',')];
 
 -- The vertices of a point or a line in WKT, GeoJSON or bare JSON, each as a list of its coordinates.
 CREATE OR REPLACE TEMP MACRO stpme_vertices(text) AS
 CASE
     WHEN regexp_matches(text[:100], '(?i)polygon') THEN [[text[:100]]]
     WHEN contains(text, '[') THEN [
-        string_split(vertex[2:-2], ',')
+        string_split(replace(vertex[2:-2], '"', ''), ',')
         FOR vertex IN regexp_extract_all(
             CASE WHEN contains(text, '"bbox"') THEN text ->> 'coordinates' ELSE text END, '\[[^\[\]]+\]'
         )
@@ -168,3 +170,7 @@ CASE
         THEN [string_split(vertex, ' ') FOR vertex IN regexp_extract_all(text, '[-+.\deE]+( [-+.\deE]+)+')]
     WHEN NOT stpme_is_missing(text) THEN [[text[:100]]]
 END;
+
+-- A record as strict JSON. Of a GeoJSON collection, which may be huge, only the name of its list.
+CREATE OR REPLACE TEMP MACRO stpme_json_sample(record) AS
+CASE WHEN json_type(record, '$.features') = 'ARRAY' THEN '{"features": []}' ELSE json(record)::VARCHAR END;

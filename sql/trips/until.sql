@@ -8,7 +8,7 @@ SET VARIABLE as_of = (
             WHEN instant & 1 = 1 THEN stpme_utc_of_wall($clock, instant >> 1)
             ELSE instant >> 1
         END
-    FROM (SELECT as_of, stpme_time(as_of, true, false) AS instant FROM asked)
+    FROM (SELECT as_of, stpme_time(as_of, 'unknown', false) AS instant FROM asked)
 );
 DELETE FROM fixes WHERE rowid IN (SELECT row FROM timed_fixes WHERE ts > getvariable('as_of'));
 SELECT getvariable('as_of'), getvariable('as_of') IS NOT NULL;

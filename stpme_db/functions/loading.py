@@ -1,10 +1,14 @@
 """CALL load_trips, and the UDF behind trips_under_way. They import the loader late, as most processes only predict."""
 
+import json
+import re
+
+import duckdb
 import msgspec
 import pyarrow as pa
 from msgspec import Struct
 
-from stpme_db.catalog import procedure, udf
+from stpme_db.catalog import procedure, row_udf, udf
 from stpme_db.handles import resolve
 from stpme_db.job import Job
 from stpme_db.loading.options import LoadOptions
@@ -50,6 +54,21 @@ def load_trips(job: Job, options: LoadOptions) -> list[Loaded]:
 def utc_of_wall(clock: int, wall: pa.Array) -> pa.Array:
     ts = wall.fill_null(NO_TIME).to_numpy()
     return pa.array(from_wall_clock(Trajectories(ts, ts, ts, ts), resolve(clock)).ts, mask=ts == NO_TIME)
+
+
+@row_udf("VARCHAR")
+def object_column(row_type: str, columns: str | None) -> str:
+    """The column whose type trips_under_way gives its ids: the id's if that is a whole number, else one of text."""
+    from stpme_db.loading.columns import candidates, chosen
+
+    kinds = {name: str(kind) for name, kind in duckdb.sqltype(row_type).children}
+    named = chosen(json.loads(columns or "null") or {}, list(kinds))
+    found = [named["object_id"]] if "object_id" in named else candidates("object_id", list(kinds))
+    return (
+        found[0]
+        if len(found) == 1 and found[0] and re.fullmatch("U?[A-Z]*INT(EGER)?", kinds[found[0]])
+        else "stpme_text"
+    )
 
 
 @udf(f"STRUCT(object_id VARCHAR, traj {TRAJ})[]", constants=3, side_effects=True)

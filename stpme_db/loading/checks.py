@@ -51,12 +51,16 @@ def refuse_lines_with_one_time(roles: Roles) -> None:
         )
 
 
-def refuse_mixed_objects(fixes: int, clashes: int) -> None:
-    if fixes >= 10 and clashes > MIXED_SHARE * fixes:
-        raise UsageError(
-            "the fixes jump about or share their times as if several objects were mixed, and no column is named like "
-            "an id; name it with columns := {object_id: '…'}, or say that there is none with columns := {object_id: ''}"
-        )
+def refuse_mixed_objects(sheets: list[Roles], fixes: int, zigzags: int, clashes: int) -> None:
+    """Unless the user has named the id. With a column for it, fixes that share a time may just lack their seconds."""
+    for roles in sheets:
+        name = roles.names.get("object_id")
+        if "object_id" not in roles.chosen and fixes >= 10 and zigzags + (0 if name else clashes) > MIXED_SHARE * fixes:
+            raise UsageError(
+                f"the fixes of {f'one {name}' if name else 'a file, or of files of one name,'} zigzag or share their "
+                "times as if several objects were mixed; name the column of the id with columns := {object_id: '…'}, "
+                f"or confirm columns := {{object_id: '{name or ''}'}}"
+            )
 
 
 def _exchange(roles: Roles) -> str:

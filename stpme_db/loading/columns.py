@@ -29,7 +29,10 @@ NAMES: dict[str, list[str]] = {
         f"{_OF_FIX}(y|northing){_DEGREES}(coord|coordinate|m)?",
         " (lat|latitude) ",
     ],
-    "geometry": ["geometry|geom|thegeom|wkt|wkbgeometry|polyline|linestring|geog|geography"],
+    "geometry": [
+        "geometry|geom|thegeom|wkt|wkbgeometry|polyline|linestring|geog|geography",
+        "(location|position|point)coordinates",
+    ],
     "ts": [
         "coordtimes|times|timestamps|datetimes",
         f"(gps|gnss|fix|position|location|event|record|base|utc|local)?{_TIME}{_TIME_UNIT}|recordedat(time)?",
@@ -51,7 +54,7 @@ NAMES: dict[str, list[str]] = {
     "trip_id": [
         f"trip{_ID}?|idtrip",
         f"(traj|trajectory|journey|ride|voyage|flight){_ID}|journey|voyage|tid",
-        f"track{_ID}",
+        f"(track|order|booking){_ID}",
     ],
     "occupied": ["(is)?(occupied|occupancy|hired|engaged)(flag)?|(has|with)passengers?|passengeronboard|meteron"],
     "finished": ["finished"],

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from duckdb import StarExpression
 from numpy.typing import NDArray
 
+from stpme_db.loading.checks import refuse_mixed_objects
 from stpme_db.loading.options import LoadOptions
 from stpme_db.loading.queries import query
 from stpme_db.loading.reading import Reading
@@ -35,7 +36,7 @@ class Batch:
         self._fixes, self._files = fixes, files
         columns = (np.require(fixes[name].to_numpy(), requirements="W") for name in Logs._fields[1:])
         self._logs = logs = Logs(_log_offsets(fixes), *columns)
-        self._outcomes, self._trips, self._seams = judge(logs, thresholds)
+        self._outcomes, self._trips, self._seams, self.zigzags = judge(logs, thresholds)
         self._end = self._carry_from = len(fixes) if is_last else int(logs.offsets[-2])
         if not is_last and len(self._seams.at) and self._seams.at[-1] > self._end:
             self._end += int(np.searchsorted(logs.ts[self._end :], logs.ts[self._seams.at[-1]]))  # with its repeats
@@ -121,6 +122,14 @@ class Batch:
 
 def batches(reading: Reading, *, with_motion: bool, keeps_short_trips: bool = False) -> Iterator[Batch]:
     """The job's cursor is busy until the last one has been taken."""
+    zigzags = clashes = 0
+    for batch in _batches(reading, with_motion, keeps_short_trips):
+        zigzags, clashes = zigzags + batch.zigzags, clashes + batch.counts()[Outcome.SAME_TIME_ELSEWHERE]
+        yield batch
+    refuse_mixed_objects(reading.roles, reading.usable, zigzags, clashes)
+
+
+def _batches(reading: Reading, with_motion: bool, keeps_short_trips: bool) -> Iterator[Batch]:
     thresholds, files = _thresholds(reading.options, keeps_short_trips), pa.array(reading.files, pa.string())
     waiting: list[pa.RecordBatch] = []
     for fixes in _ordered_fixes(reading, with_motion):

@@ -48,6 +48,8 @@ def find_files(job: Job, source: str | list[str]) -> list[str]:
 def sheets_of(job: Job, files: list[str], options: LoadOptions) -> Iterator[Sheet]:
     kinds = defaultdict(list)
     for file in files:
+        if not Path(file).stat().st_size:
+            continue
         if not options.format and re.fullmatch(NOT_READ, file):
             raise UsageError(f"{file} is not CSV, Parquet, JSON or GPX; unpack it, or save it as one of those")
         kinds["csv" if options.format in PRESETS else options.format or kind_of(file) or "csv"].append(file)

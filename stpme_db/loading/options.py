@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, structs
 
 Format = Literal["csv", "parquet", "json", "gpx", "tdrive", "geolife", "cabspotting", "porto"]
-TimeFormat = Literal["day first", "month first", "epoch seconds"]
+TimeFormat = Literal["day first", "month first", "year first", "epoch seconds"]
 SpeedUnit = Literal["m/s", "km/h", "mph", "knots"]
 
 

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from stpme_db.job import Job
 from stpme_db.loading import checks, times
-from stpme_db.loading.columns import NAMES
+from stpme_db.loading.columns import NAMES, words_of
 from stpme_db.loading.files import find_files, objects_of, sheets_of
 from stpme_db.loading.options import LoadOptions, with_preset
 from stpme_db.loading.queries import reporting
@@ -21,7 +21,7 @@ from stpme_db.udfs.errors import UsageError
 from stpme_db.udfs.loading.logs import Rule
 
 PLACE_SAMPLE = 50_000
-PORTO_COLUMNS = {"TRIP_ID", "TAXI_ID", "TIMESTAMP", "MISSING_DATA", "POLYLINE"}
+PORTO_COLUMNS = {" trip id ", " taxi id ", " call type ", " missing data ", " polyline "}
 RULE_TEXTS = {
     Rule.STOPS: "cut at stops ({stop_s:g} s within {stop_m:g} m) and gaps",
     Rule.TRACK: "cut at the ends of tracks, at stops ({stop_s:g} s within {stop_m:g} m) and gaps",
@@ -67,7 +67,7 @@ class Reading:
             try:
                 with reporting(self.job, "Reading fixes", len(self.files), len(sheet.files), len(files)):
                     self._read(sheet, objects)
-            except duckdb.InvalidInputException as error:
+            except duckdb.Error as error:
                 self._read_leniently(sheet, objects, error)
         self._finish()
 
@@ -88,6 +88,8 @@ class Reading:
         return any(role in sheet.names for sheet in self.roles for role in roles)
 
     def _read_leniently(self, sheet: Sheet, objects: dict[str, str], error: Exception) -> None:
+        if type(error) not in (duckdb.Error, duckdb.InvalidInputException):  # what DuckDB's readers raise
+            raise error
         try:
             if sheet.lenient:
                 return self._read(sheet.lenient(), objects)
@@ -103,7 +105,7 @@ class Reading:
         try:
             roles = Roles(sheet, options)
             self._spell_out(sheet, roles)
-            day_first = times.is_day_first(job, roles, options)
+            date_order = times.date_order(job, roles, options)
         except UsageError as error:
             raise UsageError(f"{sheet.files[0]}: {error}") from None
         rule, reason_for_utc = (
@@ -113,14 +115,15 @@ class Reading:
         job.variables["first_file"] = len(self.files)
         job.run(
             "trips/add_fixes",
-            objects=None if "object_id" in roles.names else [objects[file] for file in sheet.files],
+            objects=[objects[file] for file in sheet.files],
+            has_objects="object_id" in roles.names,
             rule=rule.name.lower(),
-            day_first=day_first,
+            date_order=date_order,
             epoch_seconds=options.time_format == "epoch seconds",
             earliest=0 if options.time_format == "epoch seconds" else times.EARLIEST,
             latest=times.LATEST,
             wall_is_utc=bool(reason_for_utc),
-            blanks_are_trips=roles.is_trip_a_row,
+            is_trip_a_row=roles.is_trip_a_row,
         )
         self.files += sheet.files
         self.roles.append(roles)
@@ -168,7 +171,7 @@ class Reading:
         if roles.is_trip_a_row and "trip_id" not in roles.names and self.options.trip_rule == "auto":
             own_key = FunctionExpression("hash", given["geometry"], given["lon"], given["ts"])
             given["trip_id"] = FunctionExpression("stpme_row_key", own_key if sheet.row_key is None else sheet.row_key)
-        interval_s = self.options.interval_s or (15.0 if sheet.columns.keys() >= PORTO_COLUMNS else None)
+        interval_s = self.options.interval_s or (15.0 if set(map(words_of, sheet.columns)) >= PORTO_COLUMNS else None)
         given |= {"file": column(FILE), "broken": sheet.broken, "interval_s": ConstantExpression(interval_s)}
         self.job.con.register("given", sheet.rows.select(*(value.alias(role) for role, value in given.items())))
         shape = "shapes" if "geometry" in roles.names else "lists" if roles.has_lists else "fixes"

@@ -3,6 +3,8 @@
 import re
 from functools import cached_property
 
+from duckdb import FunctionExpression
+
 from stpme_db.loading.columns import NAMES, candidates, chosen, listed, only, words_of
 from stpme_db.loading.options import LoadOptions
 from stpme_db.loading.sheets import Sheet
@@ -91,17 +93,23 @@ class Roles:
                 self.names["ts"] = self.names.pop("date")
 
     def _find_ids(self) -> None:
-        self._take("trip_id", [name for name in self._candidates("trip_id") if self.values(name)])
-        self._take("occupied", self._candidates("occupied"))
-        found = self._candidates("object_id")
-        if found and words_of(found[0]) == " id " and not self.is_trip_a_row:
-            ids = self.values(found[0])
-            if len(ids) == len(set(ids)) >= 10:
-                raise UsageError(
-                    f"each row has its own {found[0]}; if that is the object, say columns := "
-                    f"{{object_id: '{found[0]}'}}, and if it only numbers the rows, columns := {{object_id: ''}}"
-                )
+        for role in ("trip_id", "occupied"):
+            self._take(role, list(filter(self._is_filled, self._candidates(role))))
+        found = list(filter(self._is_filled, self._candidates("object_id")))
+        numbers_rows = [name for name in found if words_of(name) == " id " and self._differs_in_each_row(name)]
+        if numbers_rows and not self.is_trip_a_row:
+            raise UsageError(
+                f"each row has its own {found[0]}; if that is the object, say columns := {{object_id: '{found[0]}'}}, "
+                "and if it only numbers the rows, columns := {object_id: ''}"
+            )
         self._take("object_id", found)
+
+    def _differs_in_each_row(self, name: str) -> bool:
+        return len(self.values(name)) == len(set(self.values(name))) >= 10
+
+    def _is_filled(self, name: str) -> bool:
+        has_text = FunctionExpression("stpme_has_text", self._sheet.columns[name])
+        return bool(self.values(name) or self._sheet.rows.filter(has_text).select(has_text).limit(1).fetchall())
 
     def _has_lines(self) -> bool:
         return any(re.search(r"(?i)linestring|\[\s*\[", shape[:200]) for shape in self._shapes())

@@ -7,7 +7,7 @@ import duckdb
 from duckdb import ConstantExpression, Expression, FunctionExpression, SQLExpression
 from duckdb.sqltypes import DuckDBPyType
 
-from stpme_db.loading.columns import words_of
+from stpme_db.loading.columns import candidates, words_of
 from stpme_db.names import quoted
 
 FILE = "stpme_file"  # the column that says which of a sheet's files a row is from, counting from 0
@@ -61,6 +61,8 @@ def with_fixes_unnested(sheet: Sheet) -> Sheet:
 
 
 def _fields(name: str, value: Expression, kind: DuckDBPyType) -> Iterator[tuple[str, Expression]]:
+    if kind.id == "blob" and candidates("geometry", [name]):
+        value = FunctionExpression("ST_GeomFromWKB", value)
     if kind.id != "struct":
         yield name, value
         return

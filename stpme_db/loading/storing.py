@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 
 from stpme_db.job import Job
-from stpme_db.loading import checks
 from stpme_db.loading.cutting import OUTCOMES, batches
 from stpme_db.loading.queries import run_on
 from stpme_db.loading.reading import Reading
@@ -63,10 +62,6 @@ def store(reading: Reading, writer: Job, target: Target) -> Stored:
     if target.exists:
         has_motion = "speed_mps" in str(job.con.sql(f"SELECT traj FROM {target.sql}").types[0])
     counts, trips = _store_batches(reading, writer, target, has_motion)
-    if any("object_id" not in roles.names and "object_id" not in roles.chosen for roles in reading.roles):
-        checks.refuse_mixed_objects(
-            reading.usable, counts[Outcome.IMPOSSIBLE_JUMP] + counts[Outcome.SAME_TIME_ELSEWHERE]
-        )
     if reading.usable and any(roles.is_trip_a_row or "trip_id" in roles.names for roles in reading.roles):
         writer.con.register("new_keys", job.table("trips/new_keys"))
         run_on(writer, target.sql, "trips/distinct_trip_ids")
@@ -114,7 +109,7 @@ def _store_batches(reading: Reading, writer: Job, target: Target, has_motion: bo
     counts, trips, is_new = np.zeros(len(Outcome), np.int64), 0, not target.exists
     reading.job.report("Cutting trips", 0)
     with ThreadPoolExecutor(1) as thread:
-        writing = thread.submit(int)
+        writing = thread.submit(lambda: None)
         for batch in batches(reading, with_motion=has_motion):
             tables = {"new_trips": batch.trips(), "new_rejects": batch.rejects(), "new_seams": batch.seams()}
             writing.result()

@@ -18,25 +18,26 @@ EARLIEST, LATEST = DAY, 130 * 365 * DAY  # a receiver with no time yet says 1970
 NUMERIC_DATE = r"^\W*(?:[A-Za-z]+,? +)?(\d\d?[-/.] ?\d\d?[-/.] ?\d+)"
 
 
-def is_day_first(job: Job, roles: Roles, options: LoadOptions) -> bool:
+def date_order(job: Job, roles: Roles, options: LoadOptions) -> str:
     """Settled by all the dates of the view `spelled`, if its first ones are of the kind 01/02/2024."""
-    if options.time_format in ("day first", "month first"):
-        return options.time_format == "day first"
+    if options.time_format not in (None, "epoch seconds"):
+        return str(options.time_format)
     name = roles.names.get("date") or roles.names.get("ts")
     if not name or not any(re.match(NUMERIC_DATE, value) for value in roles.values(name)):
-        return True
-    found = job.row("trips/date_orders", pattern=NUMERIC_DATE)
+        return "unknown"
+    found, advice = (
+        job.row("trips/date_orders", pattern=NUMERIC_DATE),
+        "set time_format := 'day first' or 'month first'",
+    )
+    if found["year_first"]:
+        raise UsageError(f"dates such as {found['year_first']} may have the year first; {advice} or 'year first'")
     if found["day_first"] and found["month_first"]:
         raise UsageError(
-            f"{name} has both {found['day_first']} and {found['month_first']}; load each kind of file by itself, or "
-            "set time_format := 'day first' or 'month first'"
+            f"{name} has both {found['day_first']} and {found['month_first']}; load them apart, or {advice}"
         )
     if found["either"] and not (found["day_first"] or found["month_first"]):
-        raise UsageError(
-            f"dates such as {found['either']} could have the day or the month first; "
-            "set time_format := 'day first' or 'month first'"
-        )
-    return not found["month_first"]
+        raise UsageError(f"dates such as {found['either']} could have the day or the month first; {advice}")
+    return "month first" if found["month_first"] else "day first"
 
 
 def reason_for_utc(sheet: Sheet, roles: Roles) -> str | None:

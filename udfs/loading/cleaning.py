@@ -59,11 +59,28 @@ def mark_jumps(logs: Logs, places: Ints, outcomes: Bytes, scratch: Floats) -> No
                     outcomes[places[i]] = Outcome.IMPOSSIBLE_JUMP
 
 
+@kernel
+def count_zigzags(logs: Logs) -> int:
+    """The new fixes at which an object would turn sharply at high speed, as it seems to where two share a log."""
+    count = 0
+    for log in range(len(logs.offsets) - 1):
+        for i in range(logs.offsets[log] + 1, logs.offsets[log + 1] - 1):
+            if logs.origin[i] == Origin.NEW and _is_fast(logs, i, LEAST_JUMP_MPS):
+                way_m = apart_m(logs, i - 1, i) + apart_m(logs, i, i + 1)
+                count += _is_fast(logs, i - 1, LEAST_JUMP_MPS) and way_m > 1.5 * apart_m(logs, i - 1, i + 1)
+    return count
+
+
+@inlined
+def _is_fast(logs: Logs, step: int, least_mps: float) -> bool:
+    metres = apart_m(logs, step, step + 1)
+    return metres >= LEAST_JUMP_M and metres * SECOND >= least_mps * (logs.ts[step + 1] - logs.ts[step])
+
+
 @inlined
 def is_too_fast(logs: Logs, first: int, stop: int, step: int, least_mps: float, scratch: Floats) -> bool:
     """Whether the step from a fix to the next is far faster than those before it, and than those after it."""
-    metres = apart_m(logs, step, step + 1)
-    if metres < LEAST_JUMP_M or metres * SECOND < least_mps * (logs.ts[step + 1] - logs.ts[step]):
+    if not _is_fast(logs, step, least_mps):
         return False
     before = _usual_speed_mps(logs, max(first, step - NEIGHBOURS), step, scratch)
     after = _usual_speed_mps(logs, step + 1, min(stop - 1, step + 1 + NEIGHBOURS), scratch)

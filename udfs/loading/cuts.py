@@ -13,6 +13,7 @@ TIMES_USUAL_INTERVAL = 3.5  # two fixes in a row may go missing
 TELEPORT_MPS = 350.0
 RESTART_RADII = 5.0  # a receiver that wakes up may not find itself until it is this many stop radii away
 SHORTEST_TRIP_RADII = 2.0
+LEAST_PROGRESS_M = 2.0
 STOP_PROBES = 16
 
 
@@ -135,7 +136,7 @@ def _comes_to_rest(logs: Logs, thresholds: Thresholds, edge: int, far_edge: int,
         rest += direction
     while edge != rest:
         left_m = apart_m(logs, edge, rest)
-        if left_m < thresholds.stop_m / 3 and apart_m(logs, edge + direction, rest) >= left_m / 2 - 2:
+        if left_m < thresholds.stop_m / 3 and apart_m(logs, edge + direction, rest) > left_m - LEAST_PROGRESS_M:
             break
         edge += direction
     return edge

@@ -4,12 +4,13 @@ A seam is a place between trips from which a log can be taken up again. Its reac
 on its two sides: new fixes beyond the reach on one side change nothing on the other.
 """
 
+from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
 
 from stpme_db.udfs.jit import Bytes, Floats, Ints, kernel
-from stpme_db.udfs.loading.cleaning import mark_jumps, mark_repeats
+from stpme_db.udfs.loading.cleaning import count_zigzags, mark_jumps, mark_repeats
 from stpme_db.udfs.loading.cuts import Cuts, Link, Thresholds, cut_logs, longest_step
 from stpme_db.udfs.loading.logs import NEIGHBOURS, Logs, Origin, Outcome, copy_kept
 
@@ -39,15 +40,17 @@ class Judged(NamedTuple):
     outcomes: Bytes
     trips: Trips
     seams: Seams
+    zigzags: int
 
 
 def judge(logs: Logs, thresholds: Thresholds) -> Judged:
     """Settled fixes get an outcome too, but are in no trip."""
     size, scratch = len(logs.ts), np.empty(2 * NEIGHBOURS)
     outcomes, places = np.empty(size, np.uint8), np.arange(size)
-    clean = Logs._make(map(np.copy, logs))
+    clean = deepcopy(logs)
     mark_repeats(logs, outcomes)
     copy_kept(logs, places, outcomes, clean, places)
+    zigzags = count_zigzags(clean)
     mark_jumps(clean, places, outcomes, scratch)
     copy_kept(clean, places, outcomes, clean, places)
     cuts = Cuts(np.empty(size, np.uint8), np.zeros(size, np.uint8))
@@ -56,7 +59,7 @@ def judge(logs: Logs, thresholds: Thresholds) -> Judged:
     seams = np.empty((len(Seams._fields), size // SEAM_SPACING_FIXES + 1), np.int64)
     trip_count = _list_trips(clean, thresholds, cuts, places, outcomes, Trips(*trips), scratch)
     seam_count = _list_seams(clean, thresholds, cuts, places, Seams(*seams))
-    return Judged(outcomes, Trips(*trips[:, :trip_count]), Seams(*seams[:, :seam_count]))
+    return Judged(outcomes, Trips(*trips[:, :trip_count]), Seams(*seams[:, :seam_count]), zigzags)
 
 
 @kernel

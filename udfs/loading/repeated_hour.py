@@ -7,6 +7,8 @@ from stpme_db.udfs.jit import Bytes, Floats, Ints, kernel
 from stpme_db.udfs.loading.logs import Logs, apart_m
 
 NONE = -1
+OPENING_M = 200.0
+LEAST_SAVING_M = 500.0
 
 
 def in_second_pass(start: int, end: int, log: Ints, ts: Ints, lon: Floats, lat: Floats, row: Ints) -> NDArray[np.bool_]:
@@ -59,11 +61,10 @@ def _deal_by_path(logs: Logs, before: int, low: int, high: int, after: int, seco
     undealt_m = _step_m(logs, before, low) + _step_m(logs, high - 1, after)
     for i in range(low + 1, high):
         step_m = _step_m(logs, i - 1, i)
-        undealt_m += step_m
         stay_m = step_m if logs.ts[i] > logs.ts[i - 1] or step_m == 0 else 1e9  # nothing is in two places at once
-        undealt_m += stay_m - step_m
-        firsts = to_first[0] + stay_m, to_second[0] + _step_m(logs, to_second[1], i)
-        seconds = to_first[0] + _step_m(logs, to_first[1], i), to_second[0] + stay_m
+        undealt_m += stay_m
+        firsts = to_first[0] + stay_m, to_second[0] + _resume_m(logs, to_second[1], i, high)
+        seconds = to_first[0] + _resume_m(logs, to_first[1], i, high), to_second[0] + stay_m
         came_from[i, 0], came_from[i, 1] = firsts[1] < firsts[0], seconds[1] <= seconds[0]
         opened = i if to_first[2] == NONE else to_first[2]
         to_first, to_second = (
@@ -72,7 +73,7 @@ def _deal_by_path(logs: Logs, before: int, low: int, high: int, after: int, seco
         )
     first_m = to_first[0] + _step_m(logs, high - 1, to_first[2]) + _step_m(logs, to_first[1], after)
     second_m = to_second[0] + _step_m(logs, to_second[1], to_second[2]) + _step_m(logs, high - 1, after)
-    if 2 * min(first_m if to_first[2] != NONE else np.inf, second_m) < undealt_m - 500:
+    if 2 * min(first_m if to_first[2] != NONE else np.inf, second_m) < undealt_m - LEAST_SAVING_M:
         turn = int(second_m <= first_m or to_first[2] == NONE)
         for i in range(high - 1, low - 1, -1):
             second[i], turn = turn, came_from[i, turn]
@@ -80,6 +81,14 @@ def _deal_by_path(logs: Logs, before: int, low: int, high: int, after: int, seco
         wait_before = logs.ts[low] - logs.ts[before] if before != NONE else np.inf
         for i in range(low, high):
             second[i] = after != NONE and logs.ts[after] - logs.ts[high - 1] < wait_before
+
+
+@kernel
+def _resume_m(logs: Logs, latest: int, fix: int, high: int) -> float:
+    """Starting a pass costs more than a step along the way would, or it would be a way to skip one."""
+    if latest == NONE:
+        return OPENING_M + 2 * apart_m(logs, fix - 1, min(fix + 1, high - 1))
+    return apart_m(logs, latest, fix)
 
 
 @kernel

@@ -1,5 +1,6 @@
 """stpme predict"""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,15 +25,19 @@ def predict(db: Path, files: tuple[Path, ...], k: int, model: str, output: Path 
     each object's last trip is taken. What cannot be answered gets one row, with the cause in the column problem.
     """
     from stpme_db.cli.output import emit
-    from stpme_db.cli.running import opened
-    from stpme_db.job import Job
-    from stpme_db.loading.predicting import predictions
+    from stpme_db.cli.running import working_on
 
     try:
         chosen = msgspec.convert(options | {"source": [str(file) for file in files]}, LoadOptions)
     except msgspec.ValidationError as error:
         raise click.UsageError(f"wrong option: {error}".replace("`$.", "`")) from None
-    with opened(db, read_only=True) as con:
-        ((database,),) = con.execute("SELECT current_database()").fetchall()
-        with Job(con, database) as job:
-            emit(predictions(job, chosen, model, k), output, mapped=True)
+    with working_on(db, read_only=True) as run:
+        emit(run(partial(_predictions, chosen, model, k)), output, mapped=True)
+
+
+def _predictions(options: LoadOptions, model: str, k: int, con: Any) -> object:
+    from stpme_db.job import Job
+    from stpme_db.loading.predicting import predictions
+
+    ((database,),) = con.execute("SELECT current_database()").fetchall()
+    return predictions(Job(con, database), options, model, k)  # the job's cursor lives as long as the result

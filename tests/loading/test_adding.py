@@ -1,0 +1,138 @@
+"""Loading into a table that has trips already."""
+
+import random
+from datetime import timedelta
+from itertools import groupby
+
+import pytest
+from logs import MORNING, Log, fleet, fleet_trips, frame, load, minutes_of, trips_in, write_csv
+from trips import rows, value
+
+from stpme_db import UsageError, load_trips
+from stpme_db.loading import cutting
+
+STORED = """
+    SELECT trip_id, object_id, traj::VARCHAR, finished::VARCHAR FROM {0}
+    UNION ALL
+    SELECT reason, object_id, ts::VARCHAR, lon::VARCHAR FROM stpme_rejected_fixes WHERE trips_table = 'main.{0}'
+    ORDER BY ALL
+"""
+
+
+def eventful(seed):
+    """Days of three vehicles that drive, wait, vanish and glitch, in time order."""
+    chance, fixes = random.Random(seed), []
+    for name, every_s in (("a", 20), ("b", 60), ("c", 300)):
+        log = Log(name, every_s=every_s)
+        while log.ts < MORNING + timedelta(days=2):
+            log.drive(chance.uniform(0, 40), mps=chance.choice([0.3, 8, 20])).wait(chance.choice([0, 2, 5, 6, 90]))
+            if chance.random() < 0.3:
+                log.vanish(chance.choice([4, 12, 300]), mps=chance.choice([0, 5]))
+        fixes += [fix._replace(lat=fix.lat + 0.3 * (chance.random() < 0.02)) for fix in log.fixes]
+    fixes += [fix._replace(lon=fix.lon - 1e-4) for fix in chance.sample(fixes, 100)]
+    return sorted(fixes, key=lambda fix: fix.ts)
+
+
+def with_rule(fixes, rule):
+    hours = [int(fix.ts.timestamp() + 900) // 3600 for fix in fixes]
+    columns = {"occupied": [hour % 3 > 0 for hour in hours], "trip_id": [hour % 7 for hour in hours]}
+    return frame(fixes, **{name: values for name, values in columns.items() if name == rule})
+
+
+@pytest.mark.parametrize(("rule", "shuffled"), [("stops", 0), ("stops", 1), ("occupied", 1), ("trip_id", 0)])
+def test_piece_by_piece_gives_what_one_load_gives(con, rule, shuffled):
+    fixes = eventful(seed=len(rule) + shuffled)
+    load(con, with_rule(fixes, rule), table_name="at_once")
+    pieces = [list(piece) for _, piece in groupby(fixes, lambda fix: fix.ts.timestamp() // (7.3 * 3600))]
+    if shuffled:
+        random.Random(0).shuffle(pieces)
+    for piece in pieces:
+        load(con, with_rule(piece, rule), columns={"lon": "lon"})  # some pieces are out at sea
+    assert rows(con, STORED.format("trips")) == rows(con, STORED.format("at_once"))
+
+
+def test_batches_and_ranges_leave_no_trace(con, monkeypatch):
+    fixes = eventful(seed=9)
+    at_once = load(con, fixes, table_name="at_once")
+    monkeypatch.setattr(cutting, "BATCH_FIXES", 500)
+    monkeypatch.setattr(cutting, "SORTED_FIXES", 2000)
+    assert load(con, fixes) == at_once
+    assert load(con, fixes) == {"kept": 0, "already loaded": len(fixes)}
+    assert rows(con, STORED.format("trips")) == rows(con, STORED.format("at_once"))
+
+
+def test_a_trip_across_midnight_is_finished_by_the_next_day(con):
+    start = MORNING.replace(hour=23, minute=50)
+    fixes = Log(start=start).drive(20).wait(10).fixes
+    load(con, fixes[:20])
+    assert minutes_of(con, start) == [(0, 9.5, False)]
+    load(con, fixes[20:])
+    assert minutes_of(con, start) == [(0, 20, True)]
+
+
+def test_a_small_batch_rewrites_only_the_last_trips(con):
+    log = Log()
+    for _ in range(30):
+        log.drive(10).wait(10)
+    load(con, log.fixes)
+    con.execute("ALTER TABLE trips ADD COLUMN is_untouched BOOLEAN; UPDATE trips SET is_untouched = true")
+    load(con, log.drive(1).fixes[-2:])
+    assert value(con, "SELECT count(is_untouched) FROM trips") >= 26
+    assert len(trips_in(con)) == 31
+
+
+def test_the_same_file_twice_adds_nothing(con, tmp_path):
+    file = write_csv(tmp_path / "log.csv", [*fleet(), fleet()[0], ("007", "soon", 1, 2)])
+    load(con, file)
+    before = rows(con, STORED.format("trips"))
+    assert load(con, file) == {"kept": 0, "already loaded": 127, "unreadable time": 1}
+    assert rows(con, STORED.format("trips")) == before
+    assert rows(con, "SELECT file, given FROM stpme_rejected_fixes WHERE ts IS NULL") == [(str(file), "soon | 1 | 2")]
+
+
+def test_a_failed_load_changes_nothing(con, monkeypatch):
+    load(con, fleet())
+    before = rows(con, STORED.format("trips"))
+    monkeypatch.setattr(cutting, "BATCH_FIXES", 50)
+    monkeypatch.setattr(cutting, "MOST_FIXES_UNCUT", 400)
+    with pytest.raises(UsageError, match="has a trip of over 400 fixes"):
+        load(con, Log("007", start=MORNING + timedelta(hours=1)).drive(5).wait(90).drive(400).fixes)
+    assert rows(con, STORED.format("trips")) == before
+
+
+def test_a_dropped_table_starts_afresh(con):
+    first = load(con, fleet())
+    con.execute("DROP TABLE trips")
+    assert load(con, fleet()) == first
+    assert value(con, "SELECT count(*) FROM stpme_rejected_fixes") == first["stopped"]
+
+
+def test_a_table_of_the_users_own_is_left_alone(con):
+    con.execute("CREATE TABLE trips AS SELECT 1 AS mine")
+    with pytest.raises(UsageError, match="load_trips did not make it"):
+        load(con, fleet())
+
+
+def test_names_stay_names_and_follow_the_callers_schema(con):
+    con.execute("CREATE SCHEMA city; USE city")
+    con.from_arrow(frame(fleet())).create("raw")
+    con.execute("""CALL load_trips('raw', table_name := 'my "trips"; $table --')""")
+    assert trips_in(con, 'city."my ""trips""; $table --"') == fleet_trips()
+    listed = rows(con, "SELECT schema_name, table_name FROM main.stpme_trips_tables")
+    assert listed == [("city", 'my "trips"; $table --')]
+
+
+@pytest.mark.parametrize("name", ["fixes", "new_trips"])
+def test_a_table_may_be_named_like_a_step(con, name):
+    load(con, fleet()[:30], table_name=name)
+    load(con, fleet()[30:], table_name=name)
+    assert trips_in(con, name) == fleet_trips()
+
+
+def test_the_summary_says_how_the_source_was_read(con, tmp_path):
+    fixes = [(fix.object_id, fix.ts.replace(tzinfo=None), fix.lon, fix.lat) for fix in fleet()]
+    note = load_trips(con, write_csv(tmp_path / "a.csv", fixes, ["Taxi ID", "Time", "X", "Y"]))[0]["note"]
+    assert note == (
+        "4 new trips in trips; columns: lon = X, lat = Y, ts = Time, object_id = Taxi ID; "
+        "cut at stops (300 s within 100 m) and gaps; times with no zone are in Europe/Madrid"
+    )

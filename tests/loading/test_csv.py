@@ -1,0 +1,122 @@
+"""CSV as people save it: each spelling gives the same trips, or a message that names the cause."""
+
+import gzip
+import random
+from datetime import timedelta
+
+import pytest
+from logs import MORNING, Fix, Log, fleet, fleet_trips, load, trips_in, write_csv
+from trips import rows, value
+
+from stpme_db import UsageError
+
+TEXT = "vehicle,time,lon,lat,street\n" + "".join(
+    f"{fix.object_id},{fix.ts:%Y-%m-%dT%H:%M:%SZ},{fix.lon},{fix.lat},Mayor\n" for fix in fleet()
+)
+HEADER, *LINES = TEXT.splitlines(keepends=True)
+
+SAVED_AS = {
+    "semicolons and decimal commas": TEXT.replace(",", ";").replace(".", ","),
+    "tabs": TEXT.replace(",", "\t"),
+    "spaces after commas": TEXT.replace(",", ", "),
+    "a byte-order mark and Windows lines": "\ufeff" + TEXT.replace("\n", "\r\n"),
+    "mixed line ends": HEADER + "".join(LINES[:9]).replace("\n", "\r\n") + "".join(LINES[9:]),
+    "a title": "Position report, all vehicles\nFrom date: 31/01/2024\n\n" + TEXT,
+    "blank rows": TEXT.replace("Mayor\n", "Mayor\n\n,,,,\n", 3),
+    "any order": HEADER + "".join(random.Random(1).sample(LINES, len(LINES))),
+    "other names": TEXT.replace(HEADER, "Vehicle No.,GPS Time (UTC),LONGITUDE [deg],Latitude (°),Street\n"),
+    "a line break in a value": TEXT.replace("Mayor", '"Mayor,\n3"', 1),
+    "a typographic minus": TEXT.replace(",-3", ",−3"),
+    "hemispheres": TEXT.replace(",-3.", ",W3.").replace(",Mayor", " N,Mayor"),
+    "a column for the hemisphere": TEXT.replace(",-3.", ",3.").replace("Mayor", "W").replace("street", "E/W"),
+}
+
+
+@pytest.mark.parametrize("how", SAVED_AS)
+def test_layouts(con, tmp_path, how):
+    (tmp_path / "log [1].CSV").write_bytes(SAVED_AS[how].encode())
+    assert load(con, tmp_path / "log [1].CSV") == {"kept": 64, "stopped": 62}
+    assert trips_in(con) == fleet_trips()
+
+
+def changed(header=Fix._fields, **changes):
+    return [fix._replace(**{name: change(fix) for name, change in changes.items()}) for fix in fleet()], header
+
+
+ROME = Log(at=(12.5, 41.9)).drive(10).fixes
+REFUSED = {
+    "has no header.*columns := ": changed(None),
+    "no column is named like a latitude.*lat: ": changed(["id", "time", "lon", "north"]),
+    "time and timestamp could each be": ([(*fix, MORNING) for fix in fleet()], ["id", "time", "x", "y", "timestamp"]),
+    "swapped.*lon: 'lat', lat: 'lon'": changed(lon=lambda fix: 37.7, lat=lambda fix: -122.4),
+    "look swapped.*at sea": changed(lon=lambda fix: fix.lat + 2, lat=lambda fix: fix.lon),
+    "projected": changed(lon=lambda fix: 440_000.0, lat=lambda fix: 4_474_000.0),
+    "0 to 360": changed(lon=lambda fix: fix.lon + 360),
+    "times in ts cannot be read.*time_format": changed(ts=lambda fix: fix.ts.minute + 1),
+    "cannot be read, as in 2024-01-31 08:00:00 IST": changed(ts=lambda fix: f"{fix.ts:%F %T} IST"),
+    "may have the year first": changed(ts=lambda fix: f"{fix.ts - timedelta(fix.ts.minute // 9):%y/%m/%d %T}"),
+    "no column is named like a date": changed(ts=lambda fix: f"{fix.ts:%T}"),
+    "dates alone": changed(ts=lambda fix: f"{fix.ts + timedelta(fix.ts.minute):%F}"),
+    "each row has its own id": ([(i, *fix[1:]) for i, fix in enumerate(ROME)], ["id", "time", "lon", "lat"]),
+    "several objects were mixed": changed(["Wagen", "time", "lon", "lat"]),
+    "zigzag": changed(["Wagen", "t", "x", "y"], ts=lambda fix: fix.ts + timedelta(seconds=len(fix.object_id) * 7)),
+    "more fields than the header": ([(*fix[:2], -3, 7, 40, 42) for fix in fleet()], Fix._fields),
+    "has no fixes": ([], Fix._fields),
+}
+
+
+@pytest.mark.parametrize("message", REFUSED)
+def test_what_the_data_cannot_settle_is_refused(con, tmp_path, message):
+    with pytest.raises(UsageError, match=message):
+        load(con, write_csv(tmp_path / "log.csv", *REFUSED[message]))
+    assert rows(con, "SHOW TABLES") == []
+
+
+def test_columns_by_name_or_position(con, tmp_path):
+    named, bare = write_csv(tmp_path / "a.csv", fleet(), "ABCD"), write_csv(tmp_path / "b.csv", fleet(), None)
+    con.execute("CALL load_trips(?, columns := {id: 'a', time: 'B', lon: 'C', lat: 'D'})", [str(named)])
+    con.execute("CALL load_trips(?, columns := {object_id: 1, ts: 2, lon: 3, lat: 4}, table_name := 'b')", [str(bare)])
+    assert trips_in(con) == trips_in(con, "b") == fleet_trips()
+
+
+def test_odd_rows_are_counted(con, tmp_path):
+    (tmp_path / "log.csv").write_text(TEXT + "007,2024-01-31T09:00:00Z,1,2,3,4,5,6\n007,2024-01\n" + HEADER)
+    assert load(con, tmp_path / "log.csv") == {"kept": 64, "stopped": 62, "unreadable time": 2, "unreadable row": 1}
+
+
+@pytest.mark.parametrize("quotes", [1, 2])
+def test_an_open_quote_swallows_no_rows(con, tmp_path, quotes):
+    (tmp_path / "log.csv").write_text(TEXT.replace("Mayor", '"Mayor', quotes))
+    with pytest.raises(UsageError, match="quote that is not closed"):
+        load(con, tmp_path / "log.csv")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "latin-1"])
+def test_another_encoding_is_asked_for(con, tmp_path, encoding):
+    (tmp_path / "log.csv").write_text(TEXT.replace("cab 2", "coché"), encoding=encoding)
+    with pytest.raises(UsageError, match=f"encoding := '{encoding}'"):
+        load(con, tmp_path / "log.csv")
+    load(con, tmp_path / "log.csv", encoding=encoding)
+    assert value(con, "SELECT max(object_id) FROM trips") == "coché"
+
+
+def test_a_folder_of_unlike_files(con, tmp_path):
+    (tmp_path / "one.csv.gz").write_bytes(gzip.compress((HEADER + "".join(LINES[:40])).encode()))
+    write_csv(tmp_path / "more" / "two.tsv", [fix[::-1] for fix in fleet()[40:]], Fix._fields[::-1], delimiter="\t")
+    (tmp_path / "README.txt").write_text("Our logs")
+    (tmp_path / "failed.json").touch()
+    load(con, tmp_path)
+    assert trips_in(con) == fleet_trips()
+
+
+def test_files_of_one_name_are_different_objects(con, tmp_path):
+    for folder, fixes in (("red", fleet()[:63]), ("blue", fleet()[63:])):
+        write_csv(tmp_path / folder / "log.csv", [fix[1:] for fix in fixes], Fix._fields[1:])
+    load(con, str(tmp_path / "*" / "log.csv"))
+    assert rows(con, "SELECT object_id, count(*) FROM trips GROUP BY 1 ORDER BY 1") == [("blue/log", 2), ("red/log", 2)]
+
+
+@pytest.mark.parametrize(("name", "speed"), [("speed", 36), ("speed", 10), ("Speed", 22.37), ("speed (kn)", 19.44)])
+def test_speeds_become_metres_a_second(con, tmp_path, name, speed):
+    load(con, write_csv(tmp_path / "log.csv", [(*fix, speed, 90) for fix in ROME], [*Fix._fields, name, "Course"]))
+    assert rows(con, "SELECT traj[5].speed_mps, traj[5].heading_deg FROM trips") == [(pytest.approx(10, abs=0.01), 90)]

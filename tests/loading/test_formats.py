@@ -1,0 +1,158 @@
+"""Sources other than CSV with a fix a row."""
+
+import json
+
+import pyarrow.parquet as pq
+import pytest
+from logs import Log, fleet, fleet_trips, frame, load, minutes_of, trips_in, write_csv
+from trips import rows, value
+
+from stpme_db import UsageError
+
+RECORDS = [
+    {"vehicle": {"id": f.object_id}, "time": f.ts.isoformat(), "position": {"lng": f.lon, "lat": f.lat}}
+    for f in fleet()
+]
+TRIPS = [fixes for fixes, _ in fleet_trips()]
+
+
+def collection(features):
+    listed = [{"type": "Feature", "id": i, "geometry": at, "properties": own} for i, (at, own) in enumerate(features)]
+    return json.dumps({"type": "FeatureCollection", "features": listed}, indent=1)
+
+
+def line(trip, vertex=lambda fix: [fix.lon, fix.lat]):
+    return {"type": "LineString", "coordinates": [vertex(fix) for fix in trip]}
+
+
+JSON = {
+    "lines": "\n".join(map(json.dumps, RECORDS)),
+    "an array": json.dumps(RECORDS),
+    "wrapped": json.dumps({"status": "ok", "data": RECORDS}),
+    "points": collection(
+        ({"type": "Point", "coordinates": [f.lon, f.lat, 650]}, {"id": f.object_id, "time": f.ts.isoformat()})
+        for f in fleet()
+    ),
+    "lines with a list of times": collection(
+        (line(trip), {"vehicle": trip[0].object_id, "coordTimes": [f.ts.isoformat() for f in trip]}) for trip in TRIPS
+    ),
+    "lines with a time in each vertex": collection(
+        (line(trip, lambda f: [f.lon, f.lat, 0, f.ts.timestamp()]), {"vehicle": trip[0].object_id}) for trip in TRIPS
+    ),
+    "a traj a line": "\n".join(
+        json.dumps({"taxi": trip[0].object_id, "traj": [{"lat": f.lat, "lon": f.lon, "ts": str(f.ts)} for f in trip]})
+        for trip in TRIPS
+    ),
+    "a list a column": json.dumps(
+        [frame(trip).to_pydict() | {"object_id": trip[0].object_id} for trip in TRIPS], default=str
+    ),
+}
+
+
+@pytest.mark.parametrize("shape", JSON)
+def test_json(con, tmp_path, shape):
+    (tmp_path / "log.json").write_text(JSON[shape], encoding="utf-8-sig" if shape in ("points", "lines") else "utf-8")
+    load(con, tmp_path / "log.json")
+    assert trips_in(con) == fleet_trips()
+
+
+def test_a_line_that_is_not_json_is_counted(con, tmp_path):
+    (tmp_path / "log.jsonl").write_text(JSON["lines"] + '\n{"vehicle": {"id": "00')
+    assert load(con, tmp_path / "log.jsonl") == {"kept": 64, "stopped": 62, "unreadable row": 1}
+
+
+def test_lines_with_one_time_need_an_interval(con, tmp_path):
+    wkt = [(t[0].object_id, t[0].ts, f"LINESTRING({', '.join(f'{f.lon} {f.lat}' for f in t)})") for t in TRIPS]
+    file = write_csv(tmp_path / "trips.csv", wkt, ["taxi", "start_time", "WKT"])
+    with pytest.raises(UsageError, match="interval_s"):
+        load(con, file)
+    load(con, file, interval_s=30)
+    assert trips_in(con) == fleet_trips()
+
+
+def test_parquet(con, tmp_path):
+    pq.write_table(frame(fleet()), tmp_path / "log.parquet")
+    load(con, tmp_path / "log.parquet")
+    assert trips_in(con) == fleet_trips()
+
+
+def test_data_frames_and_geoparquet(con, tmp_path):
+    geopandas = pytest.importorskip("geopandas", reason="needs GeoPandas")
+    fixes = frame(fleet()).to_pandas()
+    geometry = geopandas.points_from_xy(fixes.lon, fixes.lat, crs=4326)
+    points = geopandas.GeoDataFrame(fixes[["object_id", "ts"]], geometry=geometry)
+    points.to_parquet(tmp_path / "degrees.parquet")
+    points.to_crs(25830).to_parquet(tmp_path / "metres.parquet")
+    for i, source in enumerate([fixes, points.set_index("ts"), tmp_path / "degrees.parquet"]):
+        load(con, source, table_name=f"trips_{i}")
+        assert trips_in(con, f"trips_{i}") == fleet_trips()
+    with pytest.raises(UsageError, match="projected"):
+        load(con, tmp_path / "metres.parquet")
+
+
+@pytest.mark.parametrize("file", ["trips.parquet", "trips.csv"])
+def test_a_table_of_trips_comes_back_as_it_was(con, tmp_path, file):
+    load(con, fleet() + Log("lost").drive(5).fixes, table_name="first")
+    con.execute(f"COPY first TO '{tmp_path / file}'")
+    load(con, tmp_path / file)
+    assert trips_in(con) == trips_in(con, "first")
+    assert rows(con, "SELECT trip_id FROM trips EXCEPT SELECT trip_id FROM first") == []
+
+
+def test_a_gpx_track_is_cut_at_stops_and_ends_a_trip(con, tmp_path):
+    points = "".join(
+        f'<trkpt lat="{fix.lat}" lon="{fix.lon}"><time>{fix.ts:%FT%T}</time></trkpt>'
+        for fix in Log().drive(10).wait(10).drive(5).fixes
+    )
+    content = f'<wpt lat="1" lon="2"/><trk><trkseg>{points}</trkseg></trk>'
+    (tmp_path / "ride.gpx").write_text(f'<gpx xmlns="http://www.topografix.com/GPX/1/1">{content}</gpx>')
+    assert load(con, tmp_path / "ride.gpx") == {"kept": 32, "stopped": 19}
+    assert minutes_of(con) == [(0, 10, True), (20, 25, True)]
+
+
+BEIJING = Log("1", at=(116.4, 39.9)).drive(10).wait(10).fixes
+
+
+def test_tdrive_is_in_beijing_time(con, tmp_path):
+    load(con, write_csv(tmp_path / "1.txt", [f._replace(ts=f"{f.ts:%F %T}") for f in BEIJING], None), format="tdrive")
+    assert minutes_of(con) == [(-480, -470, True)]
+
+
+def test_geolife_is_in_utc_with_the_user_in_the_path(con, tmp_path):
+    title = [["Geolife"], ["WGS 84"], ["Feet"], ["Reserved 3"], [0, 2, 255, "My Track", 0, 0, 2, 8421376], [0]]
+    fixes = [(f.lat, f.lon, 0, 492, 45322.3, f"{f.ts:%F}", f"{f.ts:%T}") for f in BEIJING]
+    write_csv(tmp_path / "042" / "Trajectory" / "20240131.plt", title + fixes, None)
+    write_csv(tmp_path / "042" / "labels.txt", [], ["Start Time", "End Time", "Mode"])
+    assert load(con, tmp_path, format="geolife") == {"kept": 21, "stopped": 20}
+    assert (minutes_of(con), value(con, "SELECT object_id FROM trips")) == ([(0, 10, True)], "042")
+
+
+@pytest.mark.parametrize(
+    ("folder", "format", "fixes", "first_time"),
+    [
+        ("cabspotting", "cabspotting", 128_977, "2008-05-17"),
+        ("porto", "porto", 47_304, "2013-07-01 00:00:53"),
+        ("ais", None, 8_689, "2020-06-30 00:00:00"),
+    ],
+)
+def test_real_files(con, shared, folder, format, fixes, first_time):
+    outcomes = load(con, shared / "data" / "files" / folder, format=format)
+    assert sum(outcomes.values()) == fixes
+    assert outcomes.get("impossible jump", 0) < 0.005 * fixes
+    con.execute("SET TimeZone = 'UTC'")
+    stored = "SELECT unnest(traj).ts AS ts FROM trips UNION ALL SELECT ts FROM stpme_rejected_fixes"
+    assert rows(con, f"SELECT count(*), min(ts)::VARCHAR ^@ ? FROM ({stored})", first_time) == [(fixes, True)]
+
+
+def test_real_gpx(con, shared):
+    with pytest.raises(UsageError, match="has no fixes"):
+        load(con, shared / "data/files/gpx/unicode_with_bom.gpx")
+    points = sum(file.read_text(encoding="utf-8").count("<trkpt") for file in (shared / "data/files/gpx").iterdir())
+    assert sum(load(con, shared / "data/files/gpx").values()) == points
+
+
+@pytest.mark.parametrize(("source", "message"), [("no/such.csv", "matches no file"), ("logs.xlsx", "save it as")])
+def test_what_is_not_there_or_not_read(con, tmp_path, source, message):
+    (tmp_path / "logs.xlsx").write_bytes(b"PK")
+    with pytest.raises(UsageError, match=message):
+        load(con, tmp_path / source)

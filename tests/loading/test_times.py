@@ -1,0 +1,74 @@
+"""Times as people spell them."""
+
+import random
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
+from logs import Log, fleet, fleet_trips, load, minutes_of, trips_in, write_csv
+from trips import value
+
+from stpme_db import UsageError
+
+MADRID, NEW_YORK = ZoneInfo("Europe/Madrid"), ZoneInfo("America/New_York")
+TIMES = {
+    "offset": lambda ts: ts.astimezone(NEW_YORK).isoformat(),
+    "offset, no colon": lambda ts: f"{ts.astimezone(NEW_YORK):%Y-%m-%d %H:%M:%S.%f %z}",
+    "abbreviation": lambda ts: f"{ts.astimezone(NEW_YORK):%Y-%m-%d %H:%M:%S %Z}",
+    "UTC": lambda ts: f"{ts:%Y-%m-%d %H:%M:%S} UTC",
+    "basic ISO": lambda ts: f"{ts:%Y%m%dT%H%M%SZ}",
+    "mail": lambda ts: f"{ts:%a, %d %b %Y %H:%M:%S} GMT",
+    "wall clock": lambda ts: f"{ts.astimezone(MADRID):%Y-%m-%d %H:%M:%S.000}",
+    "day first": lambda ts: f"{ts.astimezone(MADRID):%d/%m/%Y %H:%M:%S}",
+    "month first": lambda ts: f"{ts.astimezone(MADRID):%m/%d/%y %I:%M:%S %p}",
+    "month's name": lambda ts: f"{ts.astimezone(MADRID):%B %d, %Y %H:%M:%S}",
+    "digits": lambda ts: f"{ts.astimezone(MADRID):%Y%m%d%H%M%S}",
+    "spreadsheet": lambda ts: round((ts.timestamp() + 3600) / 86400 + 25569, 8),
+    "seconds": lambda ts: ts.timestamp(),
+    "milliseconds": lambda ts: int(ts.timestamp()) * 1000,
+    "microseconds": lambda ts: int(ts.timestamp()) * 1000_000,
+}
+
+
+@pytest.mark.parametrize("spelling", TIMES)
+def test_spellings(con, tmp_path, spelling):
+    con.execute("SET TimeZone = 'Asia/Tokyo'")
+    load(con, write_csv(tmp_path / "log.csv", [fix._replace(ts=TIMES[spelling](fix.ts)) for fix in fleet()]))
+    assert trips_in(con) == fleet_trips()
+
+
+def test_a_date_and_a_time_in_the_afternoon(con, tmp_path):
+    fixes = [(f"{f.ts:%Y-%m-%d}", f"{f.ts + timedelta(hours=5):%I:%M:%S %p}", f.lon, f.lat) for f in fleet()[:63]]
+    load(con, write_csv(tmp_path / "van.csv", fixes, ["Date", "Time", "lng", "lat"]), timezone="Asia/Karachi")
+    assert minutes_of(con) == [(0, 10, True), (20, 25, True)]
+    assert value(con, "SELECT DISTINCT object_id FROM trips") == "van"
+
+
+def test_one_late_date_settles_the_order_of_day_and_month(con, tmp_path):
+    start = datetime(2024, 2, 3, tzinfo=UTC)
+    fixes = Log(start=start, every_s=1).drive(20).vanish(20 * 1440).drive(1).fixes
+    spelled = [fix._replace(ts=f"{fix.ts:%m/%d/%Y %H:%M:%S}") for fix in fixes]
+    load(con, write_csv(tmp_path / "all.csv", spelled), timezone="UTC")
+    assert minutes_of(con, start)[0] == (0, 20, True)
+    with pytest.raises(UsageError, match=r"02/03/2024 could have the day or the month first; set time_format"):
+        load(con, write_csv(tmp_path / "early.csv", spelled[:1000]))
+    assert "already loaded" in load(con, tmp_path / "early.csv", time_format="month first", timezone="UTC")
+
+
+def on_the_wall_clock(fixes):
+    return [fix._replace(ts=fix.ts.astimezone(MADRID).replace(tzinfo=None, fold=0)) for fix in fixes]
+
+
+@pytest.mark.parametrize("order", [list, reversed, sorted, lambda rows: random.Random(2).sample(rows, len(rows))])
+@pytest.mark.parametrize(("start_minute", "minutes"), [(-30, 180), (20, 70), (70, 80), (-30, 60)])
+def test_the_night_the_clocks_go_back(con, tmp_path, order, start_minute, minutes):
+    start = datetime(2024, 10, 27, tzinfo=UTC) + timedelta(minutes=start_minute)  # 00:00 to 02:00 UTC is 02:xx twice
+    fixes = Log(start=start, every_s=50).drive(minutes).fixes
+    load(con, write_csv(tmp_path / "log.csv", order(on_the_wall_clock(fixes))))
+    assert trips_in(con) == [(fixes, False)]
+
+
+def test_the_night_the_clocks_go_forward(con, tmp_path):
+    fixes = Log(start=datetime(2024, 3, 31, 0, 30, tzinfo=UTC)).drive(60).fixes
+    load(con, write_csv(tmp_path / "log.csv", on_the_wall_clock(fixes)))
+    assert trips_in(con) == [(fixes, False)]

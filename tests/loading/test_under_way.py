@@ -1,0 +1,71 @@
+from datetime import timedelta
+
+import duckdb
+import pytest
+from logs import MORNING, Log, frame
+from trips import rows
+
+import stpme_db
+
+LOGS = [
+    Log("driving").drive(10).wait(10).drive(10),
+    Log("at a red light").drive(28).wait(2),
+    Log("parked").drive(20).wait(10),
+    Log("silent").drive(10),
+    Log("just switched on", start=MORNING + timedelta(minutes=28)).wait(2),
+]
+FIXES = frame([fix for log in LOGS for fix in log.fixes])
+SIZES = "SELECT object_id, len(traj) FROM trips_under_way('recent'{}) ORDER BY 1"
+
+
+@pytest.fixture
+def recent(con):
+    con.register("recent", FIXES)
+    return con
+
+
+def test_each_moving_object_has_its_trip_so_far(recent):
+    assert rows(recent, SIZES.format("")) == [("at a red light", 61), ("driving", 21)]
+
+
+@pytest.mark.parametrize("as_of", ["TIMESTAMPTZ '2024-01-31 08:16:00Z'", "'2024-01-31 09:16'"])
+def test_as_of_hides_later_fixes(recent, as_of):
+    expected = [("at a red light", 33), ("parked", 33), ("silent", 21)]
+    assert rows(recent, SIZES.format(f", as_of := {as_of}")) == expected
+
+
+@pytest.mark.parametrize("as_of", ["now()", "TIMESTAMP '2020-01-01'"])
+def test_no_one_is_under_way_long_before_or_after(recent, as_of):
+    assert rows(recent, SIZES.format(f", as_of := {as_of}")) == []
+
+
+def test_an_empty_table_has_no_trips(con):
+    con.register("recent", FIXES.slice(0, 0))
+    assert rows(con, SIZES.format("")) == []
+
+
+def test_a_flag_says_who_is_on_a_trip_and_ids_keep_their_type(con):
+    fixes = Log("1").drive(10).wait(10).fixes + Log("2").drive(20).fixes
+    con.register("raw", frame(fixes, hired=[fix.object_id == "1" for fix in fixes]))
+    con.execute("CREATE VIEW recent AS SELECT object_id::INTEGER AS cab, ts, lon, lat, hired FROM raw")
+    assert rows(con, SIZES.format("")) == [(1, 41)]
+
+
+def test_mistakes_in_the_call_say_what_to_do(recent):
+    with pytest.raises(duckdb.Error, match="as_of must be a time"):
+        rows(recent, SIZES.format(", as_of := 'teatime'"))
+    with pytest.raises(duckdb.Error, match="no column 'east'"):
+        rows(recent, SIZES.format(", columns := {lon: 'east'}"))
+
+
+def test_it_works_read_only_and_locked_down_and_feeds_predictions(tmp_path, city_trips):
+    with stpme_db.connect(tmp_path / "city.duckdb") as con:
+        stpme_db.train_model(con, city_trips, method="stpme")
+        con.register("trips", city_trips.slice(0, 1))
+        con.execute("CREATE TABLE recent AS SELECT object_id, unnest(traj[:-2], recursive := true) FROM trips")
+    locked = {"enable_external_access": False, "python_enable_replacements": False}
+    with duckdb.connect(tmp_path / "city.duckdb", read_only=True, config=locked) as con:
+        stpme_db.register(con)
+        con.execute("SET lock_configuration = true")
+        query = "SELECT rank, problem FROM trips_under_way('recent') t, predict_destination(t.traj, k := 2) ORDER BY 1"
+        assert rows(con, query) == [(1, None), (2, None)]
