@@ -97,4 +97,4 @@ CREATE VIEW stpme_pg.main.pg_roles AS SELECT 10 AS oid, 'stpme' AS rolname, fals
 CREATE VIEW stpme_pg.main.pg_user AS SELECT 10 AS usesysid, 'stpme' AS usename, false AS usesuper;
 CREATE VIEW stpme_pg.main.pg_timezone_names AS FROM system.main.pg_timezone_names();
 CREATE VIEW stpme_pg.main.pg_settings (name, setting) AS
-SELECT unnest(map_entries(getvariable('pg_settings')::MAP(VARCHAR, VARCHAR)), recursive := true);
+SELECT unnest(map_entries(getvariable('pg_settings')::JSON::MAP(VARCHAR, VARCHAR)), recursive := true);

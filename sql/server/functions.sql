@@ -11,9 +11,14 @@ from_json(
     '[{"ts": "TIMESTAMPTZ", "lon": "DOUBLE", "lat": "DOUBLE", "heading_deg": "DOUBLE", "speed_mps": "DOUBLE"}]'
 );
 
--- Numbers, text and arrays.
+-- Numbers, times, text and arrays. `0 * x` passes on a NULL that greatest and least would skip.
 CREATE MACRO stpme_pg.main.round(x, digits) AS system.main.round(x, digits),
     (x) AS if(typeof(x) LIKE 'DECIMAL%', system.main.round(x), round_even(replace_type(x, 1, 1e0), 0));
+CREATE MACRO stpme_pg.main.sqrt(x) AS if(x < 0, error('cannot take square root of a negative number'), system.main.sqrt(x));
+CREATE MACRO stpme_pg.main.ln(x) AS if(x <= 0, error('cannot take logarithm of zero or less'), system.main.ln(x));
+CREATE MACRO stpme_pg.main.width_bucket(x, low, high, n) AS
+least(greatest(floor(n * (x - low) / (high - low)) + 1, 0), n + 1)::INTEGER + (0 * sign(x))::INTEGER;
+CREATE MACRO stpme_pg.main.date_bin(width, ts, origin) AS time_bucket(width::INTERVAL, ts, cast_to_type(origin, ts));
 CREATE MACRO stpme_pg.main.substring(t, start) AS system.main.substring(t, greatest(start, 1) + 0 * start),
     (t, start, n) AS system.main.substring(t, greatest(start, 1), greatest(n + least(start - 1, 0), 0) + 0 * (n + start));
 CREATE MACRO stpme_pg.main.substr(t, start) AS stpme_pg.main.substring(t, start),
@@ -40,7 +45,7 @@ CREATE MACRO stpme_pg.main."current_schema"() AS 'public';
 CREATE MACRO stpme_pg.main.current_schemas(implicit) AS if(implicit, ['pg_catalog', 'public'], ['public']);
 CREATE MACRO stpme_pg.main.current_setting(name, missing_ok := false) AS
 coalesce(
-    (getvariable('pg_settings')::MAP(VARCHAR, VARCHAR))[lower(name)],
+    json_extract_string(getvariable('pg_settings'), lower(name)),
     if(missing_ok, NULL, error('unrecognized configuration parameter "' || name || '"'))
 );
 CREATE MACRO stpme_pg.main.set_config(name, value, is_local) AS
@@ -78,6 +83,7 @@ CREATE MACRO stpme_pg.main.pg_get_viewdef(id, pretty := false) AS
 CREATE MACRO stpme_pg.main.pg_table_is_visible(id) AS
 id::BIGINT IN (SELECT r.oid FROM stpme_pg.main.relations r WHERE r.schema = 'public');
 CREATE MACRO stpme_pg.main.pg_get_userbyid(id) AS 'stpme';
+CREATE MACRO stpme_pg.main.has_any_column_privilege(who, t, privilege) AS privilege ILIKE '%select%';
 CREATE MACRO stpme_pg.main.has_table_privilege(t, privilege) AS privilege ILIKE '%select%',
     (who, t, privilege) AS privilege ILIKE '%select%';
 

@@ -1,3 +1,2 @@
--- A client's settings, on one of its DuckDB connections.
-SET SESSION TimeZone = $timezone;
-SET VARIABLE pg_settings = $settings::JSON::MAP(VARCHAR, VARCHAR);
+-- stpme_load looks up a model's version once in each transaction. Here, it need do so only once in each era.
+CREATE TEMP MACRO txid_current() AS getvariable('era');

@@ -14,7 +14,6 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import duckdb
-import pyarrow as pa
 from pg_mimic.errors import PgError
 
 from stpme_db.job import sql_text
@@ -23,9 +22,10 @@ from stpme_db.server.database import Database
 from stpme_db.server.errors import NOT_SUPPORTED, PAST_LIMIT
 from stpme_db.server.options import KEPT
 from stpme_db.server.plans import Plan, plan_of
-from stpme_db.server.rows import BATCH_ROWS, Column, Rows
+from stpme_db.server.rows import Column
 from stpme_db.server.settings import Settings, seconds_of
 
+BATCH_ROWS = 2048
 RECENT_PLANS = 64
 
 
@@ -52,7 +52,7 @@ class Portal:
     values: dict[str, Any]
     binary: tuple[bool, ...] = ()  # for each column
     held: bool = False  # past the end of its transaction
-    rows: Rows | None = None
+    started: bool = False
     con: duckdb.DuckDBPyConnection | None = None  # a DuckDB connection streams one result at a time
 
 
@@ -67,7 +67,7 @@ class Client:
         self.portals: dict[str, Portal] = {}
         self._plan = lru_cache(RECENT_PLANS)(self._new_plan)
         self._spare: duckdb.DuckDBPyConnection | None = None
-        self._applied: dict[duckdb.DuckDBPyConnection, dict[str, str]] = {}  # the settings of each open connection
+        self._applied: dict[duckdb.DuckDBPyConnection, dict[str, object]] = {}  # the settings of each open connection
         self._lock = threading.Lock()
         self._busy: duckdb.DuckDBPyConnection | None = None
         self._deadline: float | None = None
@@ -98,26 +98,26 @@ class Client:
 
     def close(self, *names: str) -> None:
         for name in names:
-            if (portal := self.portals.pop(name, None)) and portal.con:
-                del self._applied[portal.con]
-                portal.con.close()
+            if portal := self.portals.pop(name, None):
+                self._release(portal)
 
-    def batches(self, portal: Portal, most: int, binary: tuple[bool, ...]) -> Iterator[pa.RecordBatch]:
+    def batches(self, portal: Portal, most: int, binary: tuple[bool, ...]) -> Iterator[list[tuple[Any, ...]]]:
         """The portal's next rows, or all of them if `most` is 0. The first call starts its query."""
-        if portal.rows is None and (plan := portal.statement.plan):
-            portal.binary, portal.con, self._spare = binary, self._connection(), None
-            portal.rows = Rows(None)  # in case the query fails
-            result = portal.con.sql(plan.formatted_sql(binary), params=portal.values)  # `execute` would not stream
-            portal.rows = Rows(result.to_arrow_reader(BATCH_ROWS))
+        if not portal.started and (plan := portal.statement.plan):
+            portal.started, portal.binary = True, binary
+            portal.con, self._spare = self._connection().execute(plan.formatted_sql(binary), portal.values), None
         if binary != portal.binary:
             raise PgError(NOT_SUPPORTED, "a cursor's rows must all be fetched in the same format")
         self._busy, left = portal.con, most or sys.maxsize
-        while left and portal.rows and (batch := portal.rows.take(left)):
-            left -= len(batch)
-            yield batch
+        while left and portal.con:
+            wanted = min(left, BATCH_ROWS)
+            rows = portal.con.fetchmany(wanted)  # as Arrow, DuckDB would first gather the whole result
+            left -= len(rows)
+            if len(rows) < wanted:
+                self._release(portal)
+            if rows:
+                yield rows
             self._raise_if_stopped()
-        if left and portal.con and not self._spare:
-            self._spare, portal.con = portal.con, None
 
     def start_clock(self) -> None:
         self._raise_if_stopped()
@@ -155,24 +155,37 @@ class Client:
             con.close()
         self._applied, self._spare = {}, None
 
+    def _release(self, portal: Portal) -> None:
+        con, portal.con = portal.con, None
+        if con and self._spare:
+            del self._applied[con]
+            con.close()
+        elif con:
+            con.abort()  # of any rows left
+            self._spare = con
+
     def _raise_if_stopped(self) -> None:
         if self._cancelled:
             raise PgError("57014", "canceling statement due to user request")
         if self._deadline and time.monotonic() > self._deadline:
             raise PgError("57014", f"canceling statement due to statement timeout (at most {self.query_s:g} s here)")
 
-    def _new_plan(self, era: object, query: str, declared: tuple[int, ...]) -> Plan:
+    def _new_plan(self, era: int, query: str, declared: tuple[int, ...]) -> Plan:
         return plan_of(self._connection(), self.database.names(era), query, declared)
 
     def _connection(self) -> duckdb.DuckDBPyConnection:
         """A DuckDB connection that holds no result, with this client's settings."""
-        con = self._spare = self._spare or self.database.cursor()
-        if self._applied.get(con) != self.settings.now:
-            session_of(con).allows_calls = False
-            self._applied[con] = self.settings.now
-            for statement in con.extract_statements(sql_text("server/session")):
-                values = {"timezone": self.settings.now["timezone"], "settings": json.dumps(self.settings.now)}
-                con.execute(statement, {name: values[name] for name in statement.named_parameters})
+        if not self._spare:
+            self._spare = self.database.cursor()
+            session_of(self._spare).allows_calls = False
+            self._applied[self._spare] = {}
+            self._spare.execute(sql_text("server/session"))
+        con, now = self._spare, self.settings.now
+        wanted = {"SESSION TimeZone": now["timezone"], "VARIABLE pg_settings": now, "VARIABLE era": self.database.era}
+        for name, value in wanted.items():
+            if self._applied[con].get(name) != value:
+                con.execute(f"SET {name} = ?", [json.dumps(value) if value is now else value])
+        self._applied[con] = wanted
         self._busy = con
         return con
 

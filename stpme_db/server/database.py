@@ -1,5 +1,6 @@
 """The served database, with a PostgreSQL catalog attached beside it in memory."""
 
+import itertools
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,7 +35,8 @@ class Database:
         self._con = con
         self._lock = threading.Lock()
         self._owners = 0
-        self._era = object()
+        self._eras = itertools.count()
+        self._era = next(self._eras)
         ((self.name,),) = con.execute("SELECT current_database()").fetchall()
         with Job(con, self.name) as job:
             job.run("server/setup", memory=f"{memory_bytes}B")
@@ -59,9 +61,9 @@ class Database:
         return cursor
 
     @property
-    def era(self) -> object:
+    def era(self) -> int:
         """Stays the same while no table can have changed, so that what was learnt about them still holds."""
-        return object() if self._owners else self._era
+        return next(self._eras) if self._owners else self._era
 
     @contextmanager
     def changing(self) -> Iterator[None]:
@@ -71,10 +73,10 @@ class Database:
             yield
         finally:
             with self._lock:
-                self._era = object()
+                self._era = next(self._eras)
                 self._owners -= 1
 
-    def _names(self, _era: object) -> Names:
+    def _names(self, _era: int) -> Names:
         with Job(self._con, self.name) as job:
             tables = {tuple(path) for (path,) in job.run("server/table_names").fetchall()}
         return self._functions._replace(tables=tables)

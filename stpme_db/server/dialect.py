@@ -80,6 +80,8 @@ def _translated(sql: bytes, names: Names, node: Node) -> Node | None:
         case {"type": "TABLE_FUNCTION", "function": call} if call["function_name"] in names.scalar_functions:
             name = node["alias"] or call["function_name"]
             return node | {"function": expression("unnest([$1])", call), "alias": name, "column_name_alias": [name]}
+        case {"method": "System" | "Bernoulli", "is_percentage": False}:
+            return node | {"is_percentage": True}
         case {"select_list": items}:
             return node | {"select_list": list(map(_as_rows, items))}
         case {"type": "BASE_TABLE"}:
@@ -143,8 +145,8 @@ def _call(call: Node, sql: bytes, names: Names) -> Node:
         return _with_operands(call, [_first_operand(operands[0], name, names), *operands[1:]])
     if name in names.pg_functions:
         return renamed(call, CATALOG, "main", name)
-    if name == "regexp_full_match" and "similar" in spelling(call, sql):
-        raise PgError(NOT_SUPPORTED, "SIMILAR TO is not supported; use LIKE or ~")
+    if name.startswith("regexp_") and (unlike := re.match(r"(?:not\s+)?(similar|regexp_matches)", spelling(call, sql))):
+        raise PgError(NOT_SUPPORTED, f"{unlike[1]} is not supported; use LIKE, ~ or regexp_extract_all")
     if name == "sum" and len(operands) == 1:
         return _with_operands(call, [expression(SUMMAND, *operands)])
     if name in ("json_agg", "jsonb_agg"):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from pg_mimic import messages
 from pg_mimic.auth import ScramSha256AuthPlugin, SimpleIdentityProvider
 from pg_mimic.errors import PgError
+from scramp import ScramException
 from scramp.core import saslprep
 
 from stpme_db.server.errors import NOT_SUPPORTED
@@ -42,12 +43,20 @@ def log_in(wire: Wire, tls: ssl.SSLContext | None, password: str) -> dict[str, s
     asked = messages.parse_startup_message(body)
     user, _ = asked.pop("user", ""), asked.pop("database", None)
     # pg-mimic would let an unknown user in with an empty password.
-    passwords = SimpleIdentityProvider({user: saslprep(password) if user == USER else secrets.token_hex()})
+    passwords = SimpleIdentityProvider({user: _normalized(password) if user == USER else secrets.token_hex()})
     if not asyncio.run(ScramSha256AuthPlugin().authenticate(_Stream(wire), user, passwords)):
         raise PgError("28P01", f'password authentication failed for user "{user}"')
     wire.write(messages.make_authentication_ok())
     asked |= dict(re.findall(r"(?:-c ?|--)(\w+)=(\S+)", asked.pop("options", "")))
     return DEFAULTS | {name.lower(): checked(name.lower(), value) for name, value in asked.items()}
+
+
+def _normalized(password: str) -> str:
+    """As clients do."""
+    try:
+        return saslprep(password)
+    except ScramException:
+        return password
 
 
 def _startup_message(wire: Wire, tls: ssl.SSLContext | None) -> tuple[int, bytes]:

@@ -57,22 +57,25 @@ class Listener(socketserver.ThreadingTCPServer):
 
     def finish_request(self, request: Any, _address: Any) -> None:
         visitor = self._visitors[request]
-        try:
-            with suppress(Disconnected, OSError, ValueError, struct.error):  # the last two: not this protocol
-                self._talk(visitor.wire, visitor)
-        finally:
+        with suppress(Disconnected, OSError, ValueError, struct.error):  # the last two: not this protocol
+            self._talk(visitor.wire, visitor)
+
+    def shutdown_request(self, request: Any) -> None:
+        if visitor := self._visitors.get(request):
+            client, visitor.client = visitor.client, None
             visitor.wire.close()
-            if visitor.client:
-                visitor.client.disconnect()
+            if client:
+                client.disconnect()
             del self._visitors[request]
+        super().shutdown_request(request)
 
     def service_actions(self) -> None:
         """Called between requests, and many times a second."""
         restrain(self.options.memory_gb)
         now = time.monotonic()
         for request, visitor in self._visitors.copy().items():
-            if visitor.client:
-                visitor.client.interrupt_if_due()
+            if client := visitor.client:
+                client.interrupt_if_due()
             elif now - visitor.since > LOGIN_S:
                 _hang_up(request)
             if now - (visitor.wire.sending_since or now) > self.options.query_s:  # the client has stopped reading
@@ -85,8 +88,8 @@ class Listener(socketserver.ThreadingTCPServer):
         while self._visitors and time.monotonic() < give_up:
             for request, visitor in self._visitors.copy().items():
                 _hang_up(request)
-                if visitor.client:
-                    visitor.client.cancel()
+                if client := visitor.client:
+                    client.cancel()
             time.sleep(0.01)
 
     def _talk(self, wire: Wire, visitor: _Visitor) -> None:
@@ -94,8 +97,8 @@ class Listener(socketserver.ThreadingTCPServer):
             match log_in(wire, self.tls, self._password):
                 case Cancel() as key:
                     for other in self._visitors.copy().values():
-                        if other.key == key and other.client:
-                            other.client.cancel()
+                        if other.key == key and (client := other.client):
+                            client.cancel()
                 case settings:
                     client = self._admit(visitor, settings)
                     wire.write(messages.make_backend_key_data(*visitor.key))

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from duckdb.sqltypes import DuckDBPyType
-from pg_mimic.arrays import ARRAY_OID
+from pg_mimic.arrays import ARRAY_OID, element_oid_of
 
 NUMERIC = "DECIMAL(38, 12)"  # PostgreSQL's numeric has no fixed scale, and DuckDB's must
 
@@ -19,6 +19,9 @@ class PgType(NamedTuple):
 
     def array(self) -> "PgType":
         return PgType(ARRAY_OID[self.oid], f"_{self.name}", f"{self.sql_name}[]", "A", -1, f"{self.cast}[]", [])
+
+    def item(self) -> "PgType":
+        return BY_OID[element_oid_of(self.oid)]
 
 
 TEXT = PgType(25, "text", "text", "S", -1, "VARCHAR", ["VARCHAR"])  # also any type that is not listed

@@ -39,6 +39,7 @@ SELECT timestamp '2026-07-01 12:00' AT TIME ZONE 'Europe/Lisbon', '2026-07-01 12
 SELECT ts - timestamptz '2026-03-01 00:00+00', interval '1 hour' / 4, interval '90 minutes' * 2 FROM rides
 SELECT to_char(ts, 'YYYY-MM-DD"T"HH24:MI:SS'), to_char(ts, 'Dy, FMDD Mon yy') FROM rides
 SELECT to_date('01/03/26', 'DD/MM/YY'), length('é')
+SELECT date_bin('15 minutes', ts, '2026-03-01 00:05+00'), width_bucket(km, 0, 2, 8) FROM rides
 SELECT r.id, d.twice FROM rides r, LATERAL (SELECT r.id * 2 AS twice) d ORDER BY 1
 SELECT r.id, n FROM rides r LEFT JOIN LATERAL (SELECT 1 AS n WHERE r.id > 1) d ON true ORDER BY 1
 SELECT zone LIKE 'a\\_b', zone LIKE 'a_b', zone ILIKE 'a_b', zone NOT LIKE '%\\_%', zone ~ 'x', zone !~* 'X' FROM rides
@@ -163,10 +164,16 @@ def test_the_same_course_of_a_session(both, script):
     assert ours == theirs
 
 
+def test_a_sample_is_a_percentage(pg):
+    assert pg.execute("SELECT count(*) FROM trips TABLESAMPLE BERNOULLI (100)").fetchone() == (2000,)
+
+
 @pytest.mark.parametrize(
     "sql",
     [
         "SELECT 'a' SIMILAR TO '%'",
+        "SELECT 'a' NOT SIMILAR TO '%'",
+        "SELECT regexp_matches('a', 'a')",
         "SELECT to_char(1.5, '9.99')",
         "SELECT to_char(now(), 'Month')",
         "BEGIN ISOLATION LEVEL SERIALIZABLE",

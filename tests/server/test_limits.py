@@ -1,6 +1,8 @@
 """Passing a limit is an error for that client alone."""
 
 import shutil
+import time
+from contextlib import suppress
 
 import psycopg
 import pytest
@@ -43,6 +45,18 @@ def test_what_is_under_the_limits_works(pg):
     assert pg.execute(f"SELECT 1{'+1' * 50}").fetchone() == (51,)
     assert len(pg.execute(" UNION ALL ".join(["SELECT 1"] * 200)).fetchall()) == 200
     assert pg.execute(f"SELECT {' OR '.join(['1 = 2'] * 1000)} OR 1 IN (0{', 1' * 10_000})").fetchone() == (True,)
+
+
+def test_a_client_that_stops_reading_is_hung_up_on(server, pg):
+    def has_room():
+        with suppress(psycopg.OperationalError), server.connect():
+            return True
+
+    with server.connect() as deaf, server.connect():
+        deaf.pgconn.send_query(b"SELECT * FROM generate_series(1, 1000000000)")
+        assert not has_room()
+        assert any(has_room() or time.sleep(0.2) for _ in range(150))
+        deaf.close()
 
 
 def test_the_number_of_connections(server):

@@ -1,6 +1,7 @@
 """The ordinary commands, while a server holds the file."""
 
 import json
+import re
 import shutil
 import signal
 import stat
@@ -56,6 +57,13 @@ def test_loaded_fixes_show_in_a_view_of_predictions(server, pg, tmp_path):
     succeeds("sql", server.db, f"{view} GROUP BY cell_id; CREATE TABLE fixes AS FROM 'fixes.csv'", cwd=tmp_path)
     assert pg.execute("SELECT sum(n) FROM arrivals").fetchone() == (pytest.approx(1),)
     assert len(pg.execute("SELECT * FROM trips_under_way('public.fixes'), predict_destination(traj)").fetchall()) == 5
+
+
+def test_the_views_in_the_manual(server, pg):
+    manual = (Path(__file__).parents[2] / "docs/server.md").read_text(encoding="utf-8")
+    succeeds("sql", server.db, *re.findall(r"(?s)```sql\n(.*?)```", manual))
+    assert pg.execute("SELECT count(*) FROM predictions").fetchone() == (150,)
+    assert pg.execute("SELECT sum(arrivals) FROM expected_arrivals").fetchone() == (pytest.approx(50),)
 
 
 def test_commands_write_what_they_would_without_a_server(db):

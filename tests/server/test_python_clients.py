@@ -94,6 +94,11 @@ def test_odd_values(pg, binary):
         "SELECT 'inf'::float8, '-inf'::real, 'nan'::float8, '', '{}'::int[], NULL", binary=binary
     ).fetchone()
     assert (*row[:2], math.isnan(row[2]), *row[3:]) == (math.inf, -math.inf, True, "", [], None)
+    lists = "SELECT [day], [instant, NULL], [span], [flag], [exact], [bytes], [double], [small] FROM kinds WHERE flag"
+    names = ["day", "instant", "span", "flag", "exact", "bytes", "double", "small"]
+    assert pg.execute(lists, binary=binary).fetchone() == tuple([KINDS[n]] + [None] * (n == "instant") for n in names)
+    odd = "SELECT interval '-1 year -2 days -30:00:01.5', 1::hugeint, 1::ubigint, wall::timestamp_ns FROM kinds"
+    assert pg.execute(odd, binary=binary).fetchone() == (-timedelta(367, 108_001.5), 1, 1, KINDS["wall"])
     assert pg.execute("SELECT 1 WHERE false", binary=binary).fetchall() == []
     many = pg.execute("SELECT i, nullif(i % 3, 0)::text FROM generate_series(1, 5000) i", binary=binary).fetchall()
     assert many == [(i, str(i % 3) if i % 3 else None) for i in range(1, 5001)]
