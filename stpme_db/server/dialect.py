@@ -56,11 +56,12 @@ TIME_FORMATS = {
 
 
 def translated(statement: Node, sql: str, names: Names) -> Node:
-    named = rewritten(statement, partial(with_column_names, sql.encode()))
-    return rewritten(named, partial(_translated, sql.encode(), names))
+    source = sql.encode()
+    named = rewritten(statement, partial(with_column_names, source))
+    return rewritten(named, lambda node: _expression(source, names, node) if "class" in node else _clause(names, node))
 
 
-def _translated(sql: bytes, names: Names, node: Node) -> Node | None:
+def _expression(sql: bytes, names: Names, node: Node) -> Node | None:
     match node:
         case {"class": "FUNCTION" | "WINDOW"}:
             return _call(renamed(node, node["function_name"]) if node["schema"] in SCHEMAS else node, sql, names)
@@ -77,6 +78,11 @@ def _translated(sql: bytes, names: Names, node: Node) -> Node | None:
         case {"comparison_type": "COMPARE_EQUAL"} if literal := text_of(array_of_any(node) or {}):
             items = _array(literal)["children"]
             return expression("1 IN (1)") | {"children": [node["child"], *items]} if items else expression("false")
+    return None
+
+
+def _clause(names: Names, node: Node) -> Node | None:
+    match node:
         case {"type": "TABLE_FUNCTION", "function": call} if call["function_name"] in names.scalar_functions:
             name = node["alias"] or call["function_name"]
             return node | {"function": expression("unnest([$1])", call), "alias": name, "column_name_alias": [name]}
@@ -174,9 +180,8 @@ def _binary_call(name: str, call: Node, left: Node, right: Node) -> Node | None:
 
 
 def _with_operands(call: Node, operands: list[Node]) -> Node:
-    return call | {
-        "arguments": [old | {"expression": new} for old, new in zip(call["arguments"], operands, strict=True)]
-    }
+    pairs = zip(call["arguments"], operands, strict=True)
+    return call | {"arguments": [argument | {"expression": operand} for argument, operand in pairs]}
 
 
 def _first_operand(operand: Node, macro: str, names: Names) -> Node:
@@ -191,11 +196,13 @@ def _first_operand(operand: Node, macro: str, names: Names) -> Node:
 
 
 def _is_interval(operand: Node) -> bool:
-    if operand.get("function_name") in ("epoch", "date_part") or operand["class"] == "CAST":
-        return operand.get("type_expr", {}).get("type_name", "").upper() == "INTERVAL"
-    return bool(re.fullmatch(r"age|to_(days|hours|minutes|seconds)", operand.get("function_name", ""))) or (
-        "arguments" in operand and any(map(_is_interval, operands_of(operand)))
-    )
+    """As far as the text shows."""
+    match operand:
+        case {"function_name": "+" | "-" | "*" | "/"}:
+            return any(map(_is_interval, operands_of(operand)))
+        case {"function_name": name}:
+            return name in ("age", "to_days", "to_hours", "to_minutes", "to_seconds")
+    return operand.get("type_expr", {}).get("type_name") == "INTERVAL"
 
 
 def _constant(operand: Node, function: str) -> str:

@@ -36,7 +36,8 @@ SELECT array_agg(id ORDER BY km DESC), string_agg(zone, '+' ORDER BY id), bool_o
 SELECT ts, ts::text, ts::date, ts::timestamp, date_trunc('day', ts), ts + interval '1 day' FROM rides
 SELECT ts AT TIME ZONE 'Asia/Tokyo', ts AT TIME ZONE 'UTC+5', ts AT TIME ZONE '-03' FROM rides
 SELECT timestamp '2026-07-01 12:00' AT TIME ZONE 'Europe/Lisbon', '2026-07-01 12:00'::timestamptz, to_timestamp(86400)
-SELECT ts - timestamptz '2026-03-01 00:00+00', interval '1 hour' / 4, interval '90 minutes' * 2 FROM rides
+SELECT ts - timestamptz '2026-03-01 00:00+00', interval '1 hour' / 4, interval '90 minutes' * 2 / 7 FROM rides
+SELECT length((ts + interval '1 hour')::text) / 4 FROM rides
 SELECT to_char(ts, 'YYYY-MM-DD"T"HH24:MI:SS'), to_char(ts, 'Dy, FMDD Mon yy') FROM rides
 SELECT to_date('01/03/26', 'DD/MM/YY'), length('é')
 SELECT date_bin('15 minutes', ts, '2026-03-01 00:05+00'), width_bucket(km, 0, 2, 8) FROM rides
