@@ -24,6 +24,7 @@ class Macro(NamedTuple):
 class Names(NamedTuple):
     """What a client can name, in lower case."""
 
+    era: int
     tables: set[tuple[str, ...]]  # under each way of qualifying them
     macros: dict[str, Macro]  # stpme_db's
     pg_functions: set[str]  # in sql/server/functions.sql
@@ -46,6 +47,7 @@ class Database:
             session_of(job.con)
             functions = job.run("server/function_names").fetchall()
         self._functions = Names(
+            era=0,
             tables=set(),
             macros={name: Macro(*macro) for name, home, _, *macro in functions if home == "temp"},
             pg_functions={name for name, home, *_ in functions if home == CATALOG},
@@ -76,7 +78,7 @@ class Database:
                 self._era = next(self._eras)
                 self._owners -= 1
 
-    def _names(self, _era: int) -> Names:
+    def _names(self, era: int) -> Names:
         with Job(self._con, self.name) as job:
             tables = {tuple(path) for (path,) in job.run("server/table_names").fetchall()}
-        return self._functions._replace(tables=tables)
+        return self._functions._replace(era=era, tables=tables)

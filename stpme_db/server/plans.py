@@ -11,6 +11,10 @@ from stpme_db.server.rows import Column, prepared
 from stpme_db.server.tree import Node, parse, sql_of
 from stpme_db.server.types import PgType, pg_type
 
+RECENT_SHAPES = 1000
+
+_columns: dict[int, list[Column]] = {}
+
 
 class Plan(NamedTuple):
     sql: str
@@ -38,6 +42,12 @@ def plan_of(con: duckdb.DuckDBPyConnection, names: Names, query: str, declared: 
         used, types = parameters.numbers_in(statement), parameters.types_of(con, statement, declared, checked_sql)
         statement = parameters.with_casts(statement, dict(enumerate(types, 1)))
     sql = checked_sql(statement)
-    result = con.sql(sql, params=dict.fromkeys(map(str, used)))  # bound, not run
-    columns = [Column(name, pg_type(kind), str(kind)) for name, kind in zip(result.columns, result.types, strict=True)]
+    # Dashboards send one query again and again with other filters, and those cannot change its columns.
+    shape = hash((names.era, repr(statement["node"] | {"where_clause": None})))
+    if not (columns := _columns.get(shape)):
+        result = con.sql(sql, params=dict.fromkeys(map(str, used)))  # bound, not run
+        columns = [Column(n, pg_type(kind), str(kind)) for n, kind in zip(result.columns, result.types, strict=True)]
+        if len(_columns) > RECENT_SHAPES:
+            _columns.clear()
+        _columns[shape] = columns
     return Plan(sql, types, used, columns)

@@ -27,6 +27,7 @@ def server(city_file, tmp_path_factory):
         ("SELECT length(string_agg(i::text, '')) FROM generate_series(1, 200000000) i", None, "53200", "--memory-gb"),
         ("SELECT length(repeat('x', 2000000000))", None, "53200", "--memory-gb"),
         (f"SET statement_timeout = '100ms'; {ENDLESS}", None, "57014", "statement timeout"),
+        ("SET statement_timeout = 100; SELECT pg_sleep(1000)", None, "57014", "statement timeout"),
         (f"SET statement_timeout = '1h'; {ENDLESS}", None, "57014", "at most 5 s"),
         (";".join(f"DECLARE c{i} CURSOR WITH HOLD FOR SELECT 1" for i in range(17)), None, "54000", "16 open cursors"),
     ],

@@ -125,6 +125,13 @@ def test_no_procedure_or_internal_function_can_be_called(pg, con):
     assert {error_of(pg, call).sqlstate for call in calls} == {"42501"}
 
 
+def test_duckdbs_table_functions_are_refused_but_for_a_few(pg, con):
+    names = con.execute("SELECT function_name FROM duckdb_functions() WHERE function_type LIKE 'table%' AND internal")
+    errors = {name: error_of(pg, f"SELECT nothing FROM {name}()").sqlstate for (name,) in set(names.fetchall())}
+    admitted = {name for name, sqlstate in errors.items() if sqlstate != "42501"}
+    assert admitted == {"generate_series", "range", "unnest", "json_each", "json_tree"}
+
+
 def test_only_the_first_argument_of_a_macro_names_a_table(con):
     """The gate checks that one alone."""
     macros = "SELECT function_name, parameters, macro_definition FROM duckdb_functions() WHERE database_name = 'temp'"
