@@ -12,7 +12,7 @@ from stpme_db.udfs.stpme_plus.model import Calibration, Model
 from stpme_db.udfs.stpme_plus.readout import Blend, blend_in
 
 TRUSTS = [4.0**power for power in range(-2, 7)]
-WORTHWHILE = 0.985  # blending triples the time of an estimate, so it must cut the miss to this share or less
+WORTHWHILE = 0.97  # blending triples the time of an estimate, so it must cut the miss to this share or less
 SURELY_BETTER = 0.99  # and more trust must cut it to this share of that, since few held-out trips can mislead
 
 
