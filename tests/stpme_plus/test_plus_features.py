@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from stpme_db.udfs.arrow_in import read_only
 from stpme_db.udfs.clock import SECOND, UTC_CLOCK
 from stpme_db.udfs.geo import METRES_PER_DEGREE
 from stpme_db.udfs.grid import build_grid
@@ -49,8 +48,7 @@ def test_the_180th_meridian_changes_no_input():
 
 
 def test_examples_cover_the_trip_at_many_rates_and_each_leads_to_its_end():
-    offsets, *fixes = corner(range(0, 601, 15), lon=179.99)
-    course = Course(setting(15.0), Trajectories(offsets, *map(read_only, fixes)), range(1))
+    course = Course(setting(15.0), corner(range(0, 601, 15), lon=179.99), range(1))
     (inputs, _, now), outcomes = course.examples(0, 500)
     assert outcomes["x"] - now["origin_x"] == pytest.approx(1800, abs=0.01)
     assert outcomes["y"] - now["origin_y"] == pytest.approx(4200, abs=0.01)

@@ -10,7 +10,6 @@ from stpme_db.udfs.jit import Ints, Records, kernel
 from stpme_db.udfs.stpme_plus.features import Features, Setting, features_of
 from stpme_db.udfs.trajectories import Trajectories
 
-FIXES_A_TRIP = 40  # the features' shortest lag is this part of a typical trip, so closer fixes tell nothing
 THINNED = 25  # in 100 examples, those that lose fixes, as if sampled more slowly
 BETWEEN_FIXES = 4  # and those that end between two fixes, as if sampled faster
 IRRATIONAL_STEPS = np.array([[(5**0.5 - 1) / 2], [2**0.5 - 1]])

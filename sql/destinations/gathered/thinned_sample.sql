@@ -3,7 +3,7 @@
 CREATE OR REPLACE TEMP TABLE thinned_sample AS
 SELECT object_id, fingerprint, if(stride > 1, traj[1:-2:stride] || [traj[-1]], traj) AS traj
 FROM (
-    SELECT *, floor($gap_s * 1e6 * (len(traj) - 1) / (epoch_us(traj[-1].ts) - epoch_us(traj[1].ts)))::BIGINT AS stride
+    SELECT *, round($gap_s * 1e6 * (len(traj) - 1) / (epoch_us(traj[-1].ts) - epoch_us(traj[1].ts)))::BIGINT AS stride
     FROM training_trips
     WHERE finished AND fingerprint <= $share * 2 ** 63
 );

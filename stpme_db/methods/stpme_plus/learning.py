@@ -3,9 +3,8 @@
 import math
 
 import numpy as np
-import pyarrow as pa
 
-from stpme_db.job import Job
+from stpme_db.job import Job, sql_text
 from stpme_db.methods.stpme_plus.tables import (
     SQL,
     Summary,
@@ -21,14 +20,16 @@ from stpme_db.udfs.arrow_in import read_fields
 from stpme_db.udfs.clock import clock_of
 from stpme_db.udfs.quadtree import FINEST_LEVEL
 from stpme_db.udfs.sequences import StateSpace
-from stpme_db.udfs.stpme_plus.examples import FIXES_A_TRIP
 from stpme_db.udfs.stpme_plus.features import Scales
 from stpme_db.udfs.stpme_plus.fitting import MOST_CELLS, Sample, fit, rows_for
-from stpme_db.udfs.stpme_plus.history import REMEMBERED
+from stpme_db.udfs.stpme_plus.history import REMEMBERED, PastTrips
 from stpme_db.udfs.trajectories import Trajectories
 
 CELLS_A_TRIP = 3  # a typical trip is this many of the smallest destination cells long
-MOST_TRIPS, MOST_FIXES = 1_000_000, 20_000_000  # in the sample
+MOST_TRIPS, MOST_FIXES = 500_000, 6_000_000  # in the sample
+# The fixes kept of a typical trip. The features' shortest lag has no use for more; fewer leave room for more trips.
+MOST_FIXES_A_TRIP, FEWEST_FIXES_A_TRIP = 40, 15
+TRIPS_A_BATCH = 8192
 
 
 def partition_destinations(training: Training) -> None:
@@ -53,14 +54,12 @@ def learn(training: Training) -> None:
         job.create(f"{SQL}/{table}")
     job.run(f"{SQL}/trip_ends", ends=job.lend(destinations))
     job.run(f"{SQL}/stpme_past_trips", remembered=REMEMBERED, most_trips=MOST_TRIPS)
-    trip_ends = job.table(f"{SQL}/read/past_trips", table="trip_ends")
-    sample = _read_sample(job, trip_ends)
+    past, sample = _read_sample(job)
     if len(sample.places):
         space = StateSpace(states, clock_of(training.timezone), training.options.timeslots)
-        model = read_model(job, space, summary, past_trips_of(trip_ends))
-        calibration = fit(
-            model, sample, summary.trips, job.con.sql("SELECT current_setting('threads')").fetchall()[0][0]
-        )
+        model = read_model(job, space, summary, past)
+        ((threads,),) = job.con.sql("SELECT current_setting('threads')").fetchall()
+        calibration = fit(model, sample, summary.trips, threads)
         write_networks(job, model.networks)
         summary = summary._replace(trips=summary.trips + len(sample.places), calibration=calibration)
     training.settings["stpme_plus"] = with_names(summary)
@@ -71,20 +70,28 @@ def _draw_sample(training: Training) -> Summary:
     job, found = training.job, training.scales
     durations, stored = job.row(f"{SQL}/durations"), summary_of(training.settings) if training.adding else None
     trip_s = stored.scales.trip_s if stored else max(durations["median_s"], 1.0)
-    least_gap_s = trip_s / FIXES_A_TRIP
-    fixes = min(found.fixes, 2 * (found.finished_trips + durations["total_s"] / least_gap_s))
+    least_gap_s = trip_s / MOST_FIXES_A_TRIP
+    kept_gap_s = min(max(durations["total_s"] / MOST_FIXES, least_gap_s), trip_s / FEWEST_FIXES_A_TRIP)
+    fixes = min(found.fixes, 2 * found.finished_trips + durations["total_s"] / kept_gap_s)
     share = min(MOST_TRIPS / found.finished_trips, MOST_FIXES / fixes, 1.0)
-    training.gather("thinned_sample", share=share, gap_s=least_gap_s)
+    training.gather("thinned_sample", share=share, gap_s=kept_gap_s)
     if stored:
         return stored
-    trip_m, gap_s = max(found.typical_m, 10.0), max(job.row(f"{SQL}/usual_gap")["gap_s"], least_gap_s)
+    trip_m, gap_s = max(found.typical_m, 10.0), max(job.row(f"{SQL}/sample_measures")["gap_s"], least_gap_s)
     level = min(max(found.level(trip_m / CELLS_A_TRIP), 2), FINEST_LEVEL - 5)
     return Summary(Scales(trip_m, trip_s, gap_s, level), rows=rows_for(job.count("thinned_sample")))
 
 
-def _read_sample(job: Job, trip_ends: pa.Table) -> Sample:
-    fingerprints = trip_ends["fingerprint"].to_numpy()
+def _read_sample(job: Job) -> tuple[PastTrips, Sample]:
+    """The fixes stream into their arrays, so that they are held once."""
+    trip_ends = job.table(f"{SQL}/read/past_trips", table="trip_ends")
+    past, fingerprints = past_trips_of(trip_ends), trip_ends["fingerprint"].to_numpy()
     places = np.argsort(fingerprints, kind="stable")[np.count_nonzero(fingerprints < 0) :]
-    offsets, fields = read_fields(job.table(f"{SQL}/read/sample")["traj"].combine_chunks())
-    ts, lon, lat = (column.to_numpy() for column in (fields["ts"].view("int64"), fields["lon"], fields["lat"]))
-    return Sample(Trajectories(offsets, ts, lon, lat), places)
+    room, offsets = job.row(f"{SQL}/sample_measures")["fixes"], [np.zeros(1, np.int64)]
+    ts, lon, lat = np.empty(room, np.int64), np.empty(room), np.empty(room)
+    for batch in job.con.sql(sql_text(f"{SQL}/read/sample")).to_arrow_reader(TRIPS_A_BATCH):
+        (starts, fields), end = read_fields(batch["traj"]), offsets[-1][-1]
+        fixes = slice(end, end + starts[-1])
+        ts[fixes], lon[fixes], lat[fixes] = fields["ts"].view("int64"), fields["lon"], fields["lat"]
+        offsets.append(end + starts[1:])
+    return past, Sample(Trajectories(np.concatenate(offsets), ts, lon, lat), places)
