@@ -7,11 +7,12 @@ transaction. So the caller's own query reads the source and passes the rows on: 
 import threading
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from string import Template
 from typing import Any, get_args
 
+import duckdb
 import msgspec
 import pyarrow as pa
 
@@ -62,13 +63,16 @@ def committing(session: Session, job: Job, writes: Writes) -> Iterator[None]:
         job.report("Saving")
         job.con.commit()
         session.note_commit()
+    if writes and job.row("is_in_memory", database=job.database)["in_memory"]:
+        with suppress(duckdb.TransactionException):  # while others write; a later call will do it
+            job.con.execute("CHECKPOINT")  # frees the rows of replaced models, as a file's own checkpoints do
 
 
 class Call:
     """One CALL: `plan` while DuckDB binds it, `stage` for each batch of its source, then `run`."""
 
     def __init__(self, session: Session, database: str, schema: str, name: str, options: str) -> None:
-        if not session.allows_calls:
+        if not session.allows_calls or (PROCEDURES[name].writes and not session.allows_writes):
             raise UsageError(f"{name} is not allowed on this connection")
         self.session, self.procedure = session, PROCEDURES[name]
         self.options = decode_options(name, options)

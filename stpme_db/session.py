@@ -30,7 +30,7 @@ class Session:
 
     def __init__(self, con: duckdb.DuckDBPyConnection) -> None:
         self.cursor = con.cursor()  # a UDF cannot use the connection that is running it
-        self.allows_calls = True
+        self.allows_calls = self.allows_writes = True
         self.progress: Progress | None = None
         self._pins: dict[tuple[str, str, str], _Pin] = {}
         self._calls: list[tuple[int, Handle]] = []

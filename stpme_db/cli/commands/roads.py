@@ -1,5 +1,6 @@
 """stpme roads"""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -56,17 +57,21 @@ def match(db: Path, files: tuple[Path, ...], model: str, output: Path | None, **
     one row, with the cause in the column problem. A .geojson or .parquet output has the edges' lines.
     """
     from stpme_db.cli.output import emit
-    from stpme_db.cli.running import opened
-    from stpme_db.job import Job
-    from stpme_db.roads.matching import matched_routes
+    from stpme_db.cli.running import working_on
 
     try:
         chosen = msgspec.convert(options | {"source": [str(file) for file in files]}, LoadOptions)
     except msgspec.ValidationError as error:
         raise click.UsageError(f"wrong option: {error}".replace("`$.", "`")) from None
-    with opened(db, read_only=True) as con:
-        ((database,),) = con.execute("SELECT current_database()").fetchall()
-        with Job(con, database) as job:
-            routes = matched_routes(job, chosen, model)
-            is_mapped = output is not None and output.suffix.lower() in (".geojson", ".parquet", ".geoparquet")
-            emit(routes if is_mapped else routes.select("* EXCLUDE (geometry)"), output, mapped=is_mapped)
+    with working_on(db, read_only=True) as run:
+        routes = run(partial(_routes, chosen, model))
+        is_mapped = output is not None and output.suffix.lower() in (".geojson", ".parquet", ".geoparquet")
+        emit(routes if is_mapped else routes.select("* EXCLUDE (geometry)"), output, mapped=is_mapped)
+
+
+def _routes(options: LoadOptions, model: str, con: Any) -> object:
+    from stpme_db.job import Job
+    from stpme_db.roads.matching import matched_routes
+
+    ((database,),) = con.execute("SELECT current_database()").fetchall()
+    return matched_routes(Job(con, database), options, model)  # the job's cursor lives as long as the result
