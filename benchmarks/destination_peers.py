@@ -103,7 +103,8 @@ class TaxiNetwork:
 
     def __init__(self, fixes: Fixes) -> None:
         random, ends = np.random.default_rng(0), fixes.km[np.unique(fixes.last)]
-        self.centres = kmeans2(ends[:50_000], min(1000, len(ends) // 10), minit="points", rng=0)[0].astype(np.float32)
+        starts = random.permutation(np.unique(ends[:50_000], axis=0))[: min(1000, len(ends) // 10)]
+        self.centres = kmeans2(ends[:50_000], starts, minit="matrix")[0].astype(np.float32)
         self.spread = fixes.km.std(axis=0)
         shapes = [(4096 + 96 + 7, 10), (51, 500), (500, len(self.centres))]
         self.weights = [random.normal(0, 0.1, shape).astype(np.float32) for shape in shapes]

@@ -33,7 +33,7 @@ from stpme_db.udfs.stpme_plus.lanes import (
 )
 from stpme_db.udfs.stpme_plus.training import Lesson
 
-# The first LANES outputs weigh the cues, those of cells first. The cells' scores follow.
+# The first LANES outputs weigh the cues: those of cells, then those of past trips. The cells' scores follow.
 CELL_CUES, OWN_CUES = 4, 8
 LON, LAT, PRIOR = END_LON, END_LAT, 2
 CHANCES = OWN_CUES  # the row of the work space that follows the cues

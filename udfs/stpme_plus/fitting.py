@@ -25,8 +25,8 @@ MOST_CELLS = 512  # of destinations, unless the user asks for a finer grid; each
 HELD_OUT_SHARE, MOST_HELD_OUT = 0.15, 4000  # trips
 MOST_EXAM_EXAMPLES = 8000
 RECALIBRATED_SHARE = 0.25  # new trips that are less of the whole than this are too one-sided to calibrate on
-# The examples that each network may study, given this many trips. It is in proportion to the root of their number.
-BUDGET_TRIPS, ARRIVAL_BUDGET, DESTINATION_BUDGET, APPROACH_BUDGET = 250_000, 3_000_000, 1_300_000, 1_000_000
+# The examples that each network may study, given this many trips. Within limits, it follows their number's root.
+BUDGET_TRIPS, ARRIVAL_BUDGET, DESTINATION_BUDGET, APPROACH_BUDGET = 300_000, 3_000_000, 1_100_000, 800_000
 
 
 class Sample(NamedTuple):
@@ -61,14 +61,11 @@ def fit(model: Model, sample: Sample, trips_before: int, threads: int) -> Calibr
     held_out = exams.examples(0, min(32 * exams.trips, MOST_EXAM_EXAMPLES))
 
     trips = trips_before + count
-    effort = min(max(math.sqrt(trips / BUDGET_TRIPS), 0.1), 2.0) * count / trips
+    effort = min(max(math.sqrt(trips / BUDGET_TRIPS), 0.11), 1.3) * count / trips
+    destination_budget = DESTINATION_BUDGET * min(1.0, MOST_CELLS / len(model.ends))
     tasks = [
         (arrival, partial(arrival_lesson, scales), ARRIVAL_BUDGET),
-        (
-            destination,
-            partial(destination_lesson, model.candidates, end_cells, spans),
-            DESTINATION_BUDGET * min(1.0, MOST_CELLS / len(model.ends)),
-        ),
+        (destination, partial(destination_lesson, model.candidates, end_cells, spans), destination_budget),
         (approach, partial(approach_lesson, scales, model.ends, end_cells), APPROACH_BUDGET),
     ]
     with ThreadPoolExecutor(threads) as pool:
