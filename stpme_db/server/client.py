@@ -63,6 +63,7 @@ class Client:
         self.settings = Settings(settings, settings)
         self.savepoints: list[tuple[str | None, Settings]] = []  # the first is the transaction's start
         self.failed = False
+        self.paused_since: float | None = None  # in the middle of a result, which keeps DuckDB from a checkpoint
         self.statements: dict[str, Statement] = {}
         self.portals: dict[str, Portal] = {}
         self._plan = lru_cache(RECENT_PLANS)(self._new_plan)
@@ -100,6 +101,7 @@ class Client:
         for name in names:
             if portal := self.portals.pop(name, None):
                 self._release(portal)
+        self._note_pause()
 
     def batches(self, portal: Portal, most: int, binary: tuple[bool, ...]) -> Iterator[list[tuple[Any, ...]]]:
         """The portal's next rows, or all of them if `most` is 0. The first call starts its query."""
@@ -127,7 +129,7 @@ class Client:
     @contextmanager
     def working(self) -> Iterator[None]:
         """What is done in here can be cancelled, and has a time limit."""
-        self._cancelled = False
+        self._cancelled, self.paused_since = False, None
         self.start_clock()
         try:
             yield
@@ -137,6 +139,7 @@ class Client:
         finally:
             with self._lock:
                 self._deadline = self._busy = None
+            self._note_pause()
 
     def cancel(self) -> None:
         self._cancelled = True
@@ -154,6 +157,10 @@ class Client:
         for con in self._applied:
             con.close()
         self._applied, self._spare = {}, None
+
+    def _note_pause(self) -> None:
+        is_paused = not self._deadline and any(portal.con for portal in self.portals.values())
+        self.paused_since = time.monotonic() if is_paused else None
 
     def _release(self, portal: Portal) -> None:
         con, portal.con = portal.con, None

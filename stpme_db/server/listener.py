@@ -21,7 +21,7 @@ from stpme_db.server.database import Database
 from stpme_db.server.errors import fields_of
 from stpme_db.server.handshake import Cancel, log_in
 from stpme_db.server.memory import restrain
-from stpme_db.server.options import LOGIN_S, ServeOptions
+from stpme_db.server.options import LOGIN_S, PAUSE_IN_QUERY_TIMES, ServeOptions
 from stpme_db.server.wire import Disconnected, Wire
 
 LOGINS_AT_ONCE = 200
@@ -76,6 +76,8 @@ class Listener(socketserver.ThreadingTCPServer):
         for request, visitor in self._visitors.copy().items():
             if client := visitor.client:
                 client.interrupt_if_due()
+                if now - (client.paused_since or now) > PAUSE_IN_QUERY_TIMES * self.options.query_s:
+                    _hang_up(request)
             elif now - visitor.since > LOGIN_S:
                 _hang_up(request)
             if now - (visitor.wire.sending_since or now) > self.options.query_s:  # the client has stopped reading

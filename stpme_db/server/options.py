@@ -9,6 +9,7 @@ MESSAGE_BYTES = 16 << 20
 STATEMENT_CHARACTERS = 1 << 20
 LOGIN_BYTES = 10_000
 LOGIN_S = 10
+PAUSE_IN_QUERY_TIMES = 10  # between two fetches from a cursor
 CHECK_EVERY_S = 0.05  # for work that should stop
 KEPT = {"prepared statements": 1000, "open cursors": 16, "savepoints": 1000}  # by one connection at a time
 

@@ -101,7 +101,7 @@ class OwnersDoor:
 
 @contextmanager
 def _reading(con: duckdb.DuckDBPyConnection) -> Iterator[None]:
-    session_of(con).allows_calls = False
+    session_of(con).allows_writes = False
     con.execute("BEGIN READ ONLY")
     try:
         yield

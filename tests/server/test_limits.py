@@ -1,5 +1,6 @@
 """Passing a limit is an error for that client alone."""
 
+import select
 import shutil
 import time
 from contextlib import suppress
@@ -58,6 +59,14 @@ def test_a_client_that_stops_reading_is_hung_up_on(server, pg):
         assert not has_room()
         assert any(has_room() or time.sleep(0.2) for _ in range(150))
         deaf.close()
+
+
+def test_a_forgotten_cursor_is_not_kept_for_ever(db):
+    with served(db, "--query-s", 0.5) as server, server.connect() as idle, server.connect() as forgetful:
+        forgetful.execute("DECLARE c CURSOR WITH HOLD FOR SELECT * FROM generate_series(1, 100000000); FETCH c")
+        assert select.select([forgetful], [], [], 60)[0]
+        assert isinstance(error_of(forgetful, "FETCH c"), psycopg.OperationalError)
+        assert idle.execute("BEGIN").statusmessage == "BEGIN"
 
 
 def test_the_number_of_connections(server):

@@ -90,8 +90,9 @@ def test_sql_changes_what_clients_see_and_takes_paths_from_its_own_folder(server
     assert pg.execute("SELECT * FROM public.fresh").fetchall() == [(1, None)]
 
 
-def test_an_evaluation_shows_in_its_view(server, pg):
+def test_an_evaluation_shows_in_its_view(server, pg, tmp_path):
     succeeds("evaluate", server.db)
+    succeeds("report", server.db, "-o", tmp_path / "report.html")
     rows = pg.execute("SELECT completed, coverage FROM stpme_latest_evaluation").fetchall()
     assert rows == [(completed, 1) for completed in ("10%", "30%", "50%", "70%", "90%", "all")]
 
@@ -102,6 +103,7 @@ def test_an_evaluation_shows_in_its_view(server, pg):
         (["train", "--method", "magic"], "Error: no method named 'magic'"),
         (["sql", "FROM nowhere"], "Error: Catalog Error: Table with name nowhere"),
         (["sql", "--read-only", "DELETE FROM live"], "read-only"),
+        (["sql", "--read-only", "CALL drop_model('default')"], "not allowed"),
         (["serve", "--port", "0"], "already being served"),
     ],
 )

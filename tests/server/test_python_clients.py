@@ -50,9 +50,10 @@ formats = pytest.mark.parametrize("binary", [False, True])
     [
         PREDICTIONS,
         PREDICTIONS.replace(":=", "=>"),
+        "SELECT rank, round(lon, 4) AS lon FROM live l, predict_destination(l.traj, object_id := l.object_id)",
         "SELECT object_id, estimate_arrival(traj).ts FROM live",
         "SELECT (estimate_arrival(traj)).lon FROM live l CROSS JOIN LATERAL predict_next_cell(l.traj, k => 1)",
-        "SELECT * FROM predict_destination_batch('live', k := 2)",
+        "FROM predict_destination_batch('live', k := 2)",
         "SELECT cell_sequence(traj), trajectory_length_m(traj), cell_of(traj[1].lon, traj[1].lat) FROM live",
     ],
 )

@@ -7,6 +7,7 @@ import sys
 
 import duckdb
 import pytest
+from town import Town, lattice
 from trips import dicts, rows, train_on, value
 
 import stpme_db
@@ -47,14 +48,17 @@ def test_the_views_outlive_export_and_drop_model(trained, tmp_path):
 def test_duckdb_1_0_reads_every_table_and_view(db):
     with stpme_db.connect(db) as con:
         con.execute("""DROP TABLE kinds; DROP SCHEMA "other place" CASCADE""")
+        Town(con.duckdb, lattice(2, 2))
+        con.execute("CALL load_trips('live', table_name := 'loaded')")
         con.execute("CALL train_model('trips', model := 'usual'); CALL evaluate_model('trips', holdout := 0.2)")
-        expected = {name: len(rows(con, f"FROM {name}")) for (name,) in rows(con, "SHOW TABLES")}
+        expected = {name: value(con, f"SELECT count(*) FROM {name}") for (name,) in rows(con, "SHOW TABLES")}
         con.execute("CREATE VIEW predictions AS SELECT p.* FROM live, predict_destination(traj, k := 3) p")
     read = (
-        "import duckdb, json, sys; con = duckdb.connect(sys.argv[1], read_only=True); "
-        "print(duckdb.__version__, *(len(con.sql(f'SELECT t::VARCHAR FROM {n} t').fetchall()) for n in sys.argv[2:]))"
+        "import duckdb, sys; con = duckdb.connect(sys.argv[1], read_only=True); "
+        "con.sql('SET enable_progress_bar = false'); "
+        "print(duckdb.__version__, *(con.sql(f'SELECT count(hash(t)) FROM {n} t').fetchone()[0] for n in sys.argv[2:]))"
     )
     environment = os.environ | {"PYTHONPATH": os.environ["STPME_OLD_DUCKDB"]}
     output = subprocess.check_output([sys.executable, "-c", read, db, *expected], env=environment, text=True)
     assert output.split() == ["1.0.0", *map(str, expected.values())]
-    assert all(expected[view] for view in VIEWS)
+    assert all(expected[view] for view in (*VIEWS, "stpme_road_speeds"))
