@@ -1,5 +1,5 @@
 -- One row: what was loaded, and what would make it unusable.
-WITH edges AS (FROM stpme_road_edges WHERE model = $model),
+WITH edges AS NOT MATERIALIZED (FROM stpme_road_edges WHERE model = $model),
 nodes AS (SELECT node, count(*) AS degree FROM (SELECT unnest([source, target]) AS node FROM edges) GROUP BY node)
 SELECT
     count(*) AS edges,

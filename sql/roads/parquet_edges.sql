@@ -1,2 +1,3 @@
 -- One row for each edge in some Parquet files.
-CREATE TEMP TABLE source AS FROM read_parquet($files, union_by_name := true);
+SET VARIABLE edge_files = $files;
+CREATE TEMP VIEW source AS FROM read_parquet(getvariable('edge_files'), union_by_name := true);

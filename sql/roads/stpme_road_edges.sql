@@ -35,5 +35,4 @@ FROM (
     WHERE edge_id IS NOT NULL AND source IS NOT NULL AND target IS NOT NULL AND wkb IS NOT NULL
 )
 LEFT JOIN road_classes USING (road_class)
-WHERE length_m IS NOT NULL
-ORDER BY edge_id;
+WHERE length_m IS NOT NULL;

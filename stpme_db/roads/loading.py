@@ -59,6 +59,6 @@ def _store_edges(job: Job) -> None:
         raise UsageError(f"{HINT}; this has no {', '.join(missing)}, only {', '.join(columns)}")
     try:
         job.run("roads/given_edges")
+        job.run("roads/stpme_road_edges")
     except (duckdb.ConversionException, duckdb.InvalidInputException) as error:
         raise UsageError(f"{HINT}; but: {str(error).splitlines()[0]}") from None
-    job.run("roads/stpme_road_edges")

@@ -18,8 +18,8 @@ def read_osm(job: Job, paths: list[str]) -> None:
             job.report(f"Reading {Path(path).name}")
             _write_roads(path, text)
         job.run("roads/osm/objects", files=texts)
-    for step in ("ways", "restrictions", "edges"):
-        job.run(f"roads/osm/{step}")
+        for step in ("ways", "restrictions", "edges"):
+            job.run(f"roads/osm/{step}")
     if not job.con.table("source").limit(1).fetchall():
         raise UsageError(f"{paths[0]} has no road that a car may drive, or lacks their nodes (ids must be positive)")
 

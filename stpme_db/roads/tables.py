@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from stpme_db.job import Job
+from stpme_db.job import Job, sql_text
 from stpme_db.store import Header
 from stpme_db.udfs.clock import clock_of
 from stpme_db.udfs.jit import Ints, Records
@@ -19,6 +19,8 @@ from stpme_db.udfs.roads.network import Edges, build_network, leading_arrows, li
 from stpme_db.udfs.roads.travel_time import WEIGHT, first_weights, layout
 from stpme_db.udfs.roads.turns import COURSES, FORBIDDEN, build_turns, find_turns, reweigh
 
+BATCH_EDGES = 50_000
+
 Columns = dict[str, NDArray[Any]]
 
 
@@ -30,13 +32,10 @@ class Learnt(NamedTuple):
 
 
 def read_untrained(job: Job, timezone: str) -> Learnt:
-    table = job.table("roads/read/edges")
-    edge_id = table["edge_id"].to_numpy()
-    offsets, lon_lat = read_lines(table["wkb"].combine_chunks())
-    edges = Edges(**{name: table[name].to_numpy() for name in Edges._fields[:-2]}, offsets=offsets, lon_lat=lon_lat)
-    del table
+    edge_id, edges = _read_edges(job)
     barred_from, barred_to = _arrows_of_turns(edge_id, job.arrays("roads/read/restrictions"))
     network, junctions = build_network(edges, barred_from)
+    del edges
     turns, link_of = build_turns(network.links, junctions), link_of_arrows(network)
     barred = find_turns(network.links, turns, link_of[barred_from], link_of[barred_to])
     turns["appeal"][barred[barred >= 0]] = FORBIDDEN
@@ -68,6 +67,21 @@ def write_model(job: Job, learnt: Learnt) -> dict[str, Any]:
         job.con.unregister(f"learnt_{name}")
     roads = model.roads
     return {"noise_m": roads.noise_m, "trip_spread": roads.trip_spread, "calibration": model.calibration._asdict()}
+
+
+def _read_edges(job: Job) -> tuple[Ints, Edges]:
+    """The edges and their ids, in order. They come a batch at a time, so that their lines are in memory once."""
+    job.con.execute("SET VARIABLE model = ?", [job.variables["model"]])
+    parts: list[Columns] = []
+    for batch in job.con.sql(sql_text("roads/read/edges")).to_arrow_reader(BATCH_EDGES):
+        offsets, lon_lat = read_lines(batch["wkb"])
+        columns = {name: batch[name].to_numpy(zero_copy_only=False).copy() for name in batch.schema.names[:-1]}
+        parts.append(columns | {"points": np.diff(offsets), "lon_lat": lon_lat.copy()})
+    columns = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
+    lon_lat, columns["first_point"] = columns.pop("lon_lat"), np.cumsum(columns["points"]) - columns["points"]
+    order = np.argsort(columns["edge_id"])
+    columns = {name: column[order] for name, column in columns.items()}
+    return columns.pop("edge_id"), Edges(**columns, lon_lat=lon_lat)
 
 
 def _arrows(edge_id: Ints, edges: Ints, forward: NDArray[np.bool_]) -> Ints:

@@ -9,7 +9,8 @@ from stpme_db.udfs.jit import Floats, Records
 from stpme_db.udfs.roads.jit import Bools
 
 NEAR_S, FAR_S = 60.0, 240.0  # what holds for the next fix gives way, between these, to what holds for a trip's end
-SLOPE_PULL = 0.01
+SLOPE_PULL = 0.7  # about one and a half standard errors
+MOST_COVERED = 0.96
 
 
 class Calibration(NamedTuple):
@@ -46,15 +47,23 @@ def radius_factor(missed_m: Floats, radius_m: Floats) -> float:
 
 
 def bounds_factor(moments: Records, true_s: Floats, *, is_future: bool) -> float:
-    """How far to stretch the bounds about the estimate."""
-    scale = (lambda s: np.log(np.maximum(s, 0.1))) if is_future else np.asarray
+    """How far to stretch the bounds about the estimate.
+
+    A vehicle that stands at the place has reached it already, so no stretch makes such an answer a future one.
+    The others make up for those, within reason.
+    """
+    coverage = COVERAGE
+    if is_future and (is_ahead := moments["s"] > 0).any():
+        moments, true_s, coverage = moments[is_ahead], true_s[is_ahead], min(COVERAGE / is_ahead.mean(), MOST_COVERED)
     bound_s = np.where(true_s < moments["s"], moments["earliest_s"], moments["latest_s"])
-    return _covering(abs(scale(true_s) - scale(moments["s"])) / (abs(scale(bound_s) - scale(moments["s"])) + 1e-9))
+    times = np.array([true_s, moments["s"], bound_s])
+    truth, estimate, bound = np.log(np.maximum(times, 0.1)) if is_future else times
+    return _covering(abs(truth - estimate) / (abs(bound - estimate) + 1e-9), coverage)
 
 
 def fit_line(model_s: Floats, true_s: Floats) -> tuple[float, float]:
     """The slope and the intercept with the least absolute error. The slope stays 1 unless the trips clearly object."""
-    pull = SLOPE_PULL * model_s.sum()
+    pull = SLOPE_PULL * model_s.sum() / np.sqrt(len(model_s))
     lines = [(slope, fit_intercept(slope, model_s, true_s)) for slope in (np.arange(70, 151) / 100).tolist()]
     return min(lines, key=lambda line: abs(true_s - line[0] * model_s - line[1]).sum() + pull * abs(line[0] - 1))
 
@@ -63,8 +72,8 @@ def fit_intercept(slope: float, model_s: Floats, true_s: Floats) -> float:
     return round(max(float(np.median(true_s - slope * model_s)), 0.0), 1)
 
 
-def _covering(ratios: Floats) -> float:
-    return round(float(np.clip(np.quantile(ratios, COVERAGE), 0.1, 4.0)), 3) if len(ratios) else 1.0
+def _covering(ratios: Floats, coverage: float = COVERAGE) -> float:
+    return round(float(np.clip(np.quantile(ratios, coverage), 0.1, 4.0)), 3) if len(ratios) else 1.0
 
 
 def _farness(model_s: Floats) -> Floats:

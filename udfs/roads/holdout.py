@@ -32,13 +32,13 @@ def calibrate(model: RoadModel, held: Tracks, threads: int) -> Calibration:
         missed_m = metres_between(answers["lon"], answers["lat"], held.lon[hidden], held.lat[hidden])
         return radius_factor(missed_m[answers["problem"] == 0], answers["radius_m"][answers["problem"] == 0])
 
-    def times(tracks: Tracks, truth: Ints, beyond_s: float) -> tuple[Records, Floats]:
+    def times(tracks: Tracks, truth: Ints, beyond_s: float = -np.inf) -> tuple[Records, Floats]:
         answers = model.times(tracks, held.lon[truth], held.lat[truth])
         is_usable = (answers["problem"] == 0) & (answers["s"] > beyond_s)
         return answers[is_usable], (held.ts[truth] - last_ts(tracks))[is_usable] / SECOND
 
     with ThreadPoolExecutor(threads) as pool:
-        asked = [(origin, last[: len(trips)], FAR_S), (head, last, FAR_S), (others, hidden, -np.inf), (head, hidden, 0)]
+        asked = [(origin, last[: len(trips)], FAR_S), (head, last, FAR_S), (others, hidden), (head, hidden)]
         whole, rest, past, near = pool.map(lambda question: times(*question), asked)
         past_radius, future_radius = pool.map(radius, [others, head])
     return _for_long_drives(*whole, *rest)._replace(

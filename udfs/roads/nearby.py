@@ -21,7 +21,7 @@ class Nearby(NamedTuple):
 
 
 def build_nearby(vertices: Records) -> Nearby:
-    buckets = 1 << (2 * len(vertices)).bit_length()
+    buckets = 1 << len(vertices).bit_length()
     ends = np.zeros(buckets + 1, np.int32)
     _file_segments(vertices, Nearby(ends, np.empty(0, np.int32)))
     ends = np.cumsum(-ends, dtype=np.int32)

@@ -47,7 +47,8 @@ class Edges(NamedTuple):
     road_class: Bytes
     lanes: Bytes
     limit: Bytes
-    offsets: Ints  # of each edge's rows in lon_lat
+    first_point: Ints  # its first row of lon_lat
+    points: Ints
     lon_lat: Floats
 
 
@@ -84,7 +85,7 @@ def build_network(edges: Edges, restricted: Ints) -> tuple[Network, Junctions]:
         arrows=arrows,
         arrow_end_m=np.empty(len(arrows), np.float32),
     )
-    _lay_out(network, edges.offsets, edges.lon_lat)
+    _lay_out(network, edges.first_point, edges.points, edges.lon_lat)
     leading = leading_arrows(network)
     network.links["is_open"] = is_open[leading]
     for attribute in ATTRIBUTES:
@@ -140,15 +141,15 @@ def _chain_streets(onward: Int32s, is_taken: Bools, arrows: Int32s, first_arrow:
 
 
 @kernel
-def _lay_out(network: Network, offsets: Ints, lon_lat: Floats) -> None:
+def _lay_out(network: Network, first_point: Ints, points: Ints, lon_lat: Floats) -> None:
     """Fill in the vertices of each street, and the length, end and bearings of its two links."""
     vertices, count = network.vertices, 0
     for street in range(len(network.first_vertex) - 1):
         along_m = 0.0
         for i in range(network.first_arrow[street], network.first_arrow[street + 1]):
             edge, is_backward = network.arrows[i] // 2, network.arrows[i] % 2
-            for k in range(1 if i > network.first_arrow[street] else 0, offsets[edge + 1] - offsets[edge]):
-                row = offsets[edge + 1] - 1 - k if is_backward else offsets[edge] + k
+            for k in range(1 if i > network.first_arrow[street] else 0, points[edge]):
+                row = first_point[edge] + (points[edge] - 1 - k if is_backward else k)
                 here = to_point(lon_lat[row, 0], lon_lat[row, 1])
                 if k:
                     along_m += max(apart_m(point_of(vertices[count - 1]), here), MIN_EDGE_M)

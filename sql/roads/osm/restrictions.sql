@@ -13,4 +13,3 @@ FROM (
     unnest(regexp_extract_all(members, 'w(\d+)@from', 1)) AS froms (from_way),
     unnest(regexp_extract_all(members, 'w(\d+)@to', 1)) AS tos (to_way)
 WHERE regexp_matches(sign, '^(no|only)_') AND via IS NOT NULL AND coalesce(tag(tags, 'except'), '') NOT LIKE '%motorcar%';
-DROP TABLE osm_objects;
