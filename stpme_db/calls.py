@@ -63,9 +63,9 @@ def committing(session: Session, job: Job, writes: Writes) -> Iterator[None]:
         job.report("Saving")
         job.con.commit()
         session.note_commit()
-    if writes and job.row("is_in_memory", database=job.database)["in_memory"]:
+    if writes == "models" and job.row("needs_checkpoint", database=job.database)["is_needed"]:
         with suppress(duckdb.TransactionException):  # while others write; a later call will do it
-            job.con.execute("CHECKPOINT")  # frees the rows of replaced models, as a file's own checkpoints do
+            job.con.execute("CHECKPOINT")
 
 
 class Call:
