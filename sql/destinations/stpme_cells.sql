@@ -19,9 +19,18 @@ COMMENT ON TABLE stpme_cells IS 'One row for each cell of each grid of each mode
 
 INSERT INTO stpme_cells BY NAME
 WITH start AS (
-    -- Alg. 1: the finest level at which the points lie in at most d × d cells.
+    -- Alg. 1: the finest level at which the points lie in at most d × d cells. A uniform grid stays at that level,
+    -- so there the sparsest hundredth of the points does not count: a few far trips would make every cell huge.
     SELECT coalesce(max(level) FILTER (cells <= $size * $size), min(level)) AS first_level, max(level) AS last_level
-    FROM (SELECT level, count(*) AS cells FROM cell_counts GROUP BY level)
+    FROM (
+        SELECT level, count(*) AS cells
+        FROM (
+            FROM cell_counts
+            QUALIFY $split_at IS NOT NULL
+                OR 100 * sum(points) OVER (PARTITION BY level ORDER BY points) > sum(points) OVER (PARTITION BY level)
+        )
+        GROUP BY level
+    )
 ),
 split AS (
     -- Alg. 2: a cell with n points is split, and so were its ancestors, which hold no fewer.

@@ -15,8 +15,8 @@ weights AS (
     UNION ALL
     SELECT
         model, 'usual day', 0, NULL, slot % 24 + 24 * (slot >= 120)::INTEGER,
-        sum(speed / if(slot >= 120, 2, 5)), sum(dispersion / if(slot >= 120, 2, 5))
-    FROM stpme_road_weights
+        sum(speed / days), sum(dispersion / days)
+    FROM (SELECT *, CASE WHEN slot >= 120 THEN 2 ELSE 5 END AS days FROM stpme_road_weights)  -- DuckDB 1.x has no if()
     WHERE attribute = 'hour of week'
     GROUP BY ALL
 ),
