@@ -8,8 +8,26 @@ from string import Template
 from typing import Any
 
 import duckdb
+import pyarrow as pa
 
 from stpme_db.job import Job, sql_text
+
+
+class Slot:
+    """A name for one Arrow table after another. Were each registered, the transaction would keep them all alive."""
+
+    def __init__(self, job: Job, name: str) -> None:
+        self._job, self._name = job, name
+        self._table: pa.Table | None = None
+
+    def fill(self, table: pa.Table) -> None:
+        is_first, self._table = self._table is None, table
+        if is_first:
+            self._job.con.register(self._name, self)
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        assert self._table is not None
+        return self._table.__arrow_c_stream__(requested_schema)
 
 
 def query(job: Job, name: str, **values: Any) -> duckdb.DuckDBPyRelation:

@@ -20,6 +20,7 @@ from stpme_db.udfs.clock import UTC_CLOCK, clock_of
 from stpme_db.udfs.errors import UsageError
 from stpme_db.udfs.loading.logs import Rule
 
+FEW_FILES = 50
 PLACE_SAMPLE = 50_000
 PORTO_COLUMNS = {" trip id ", " taxi id ", " call type ", " missing data ", " polyline "}
 RULE_TEXTS = {
@@ -113,6 +114,8 @@ class Reading:
             None if options.timezone else times.reason_for_utc(sheet, roles),
         )
         job.variables["first_file"] = len(self.files)
+        if len(sheet.files) > FEW_FILES:  # keeping many files in order doubles the time
+            job.con.execute("SET SESSION preserve_insertion_order = false")
         job.run(
             "trips/add_fixes",
             objects=[objects[file] for file in sheet.files],
@@ -125,6 +128,8 @@ class Reading:
             wall_is_utc=bool(reason_for_utc),
             is_trip_a_row=roles.is_trip_a_row,
         )
+        if len(sheet.files) > FEW_FILES:
+            job.con.execute("SET SESSION preserve_insertion_order = true")
         self.files += sheet.files
         self.roles.append(roles)
         checks.refuse_misread(job, roles, self.files)

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from stpme_db.job import Job
 from stpme_db.loading.cutting import OUTCOMES, batches
-from stpme_db.loading.queries import run_on
+from stpme_db.loading.queries import Slot, run_on
 from stpme_db.loading.reading import Reading
 from stpme_db.names import name_parts, quoted
 from stpme_db.udfs.errors import UsageError
@@ -99,30 +99,32 @@ def _store_unusable(reading: Reading, writer: Job, target: Target) -> None:
         job.run("trips/unusable_fixes", files=reading.files)
         if target.exists:
             job.run("trips/unusable_once")
+        slot = Slot(writer, "new_rejects")
         for rejects in job.con.table("unusable_fixes").to_arrow_reader():
-            writer.con.register("new_rejects", pa.table(rejects))
+            slot.fill(pa.table(rejects))
             writer.run("trips/stpme_rejected_fixes")
 
 
 def _store_batches(reading: Reading, writer: Job, target: Target, has_motion: bool) -> tuple[Ints, int]:
     """Write each batch while the next is judged. Return the count of each Outcome, and of the trips."""
     counts, trips, is_new = np.zeros(len(Outcome), np.int64), 0, not target.exists
+    slots = [Slot(writer, name) for name in ("new_trips", "new_rejects", "new_seams")]
     reading.job.report("Cutting trips", 0)
     with ThreadPoolExecutor(1) as thread:
         writing = thread.submit(lambda: None)
         for batch in batches(reading, with_motion=has_motion):
-            tables = {"new_trips": batch.trips(), "new_rejects": batch.rejects(), "new_seams": batch.seams()}
+            tables = batch.trips(), batch.rejects(), batch.seams()
             writing.result()
-            writing = thread.submit(_write, writer, target, tables, is_new)
-            counts, trips, is_new = counts + batch.counts(), trips + len(tables["new_trips"]), False
+            for slot, table in zip(slots, tables, strict=True):
+                slot.fill(table)
+            writing = thread.submit(_write, writer, target, is_new)
+            counts, trips, is_new = counts + batch.counts(), trips + len(tables[0]), False
             reading.job.report("Cutting trips", counts.sum() / reading.usable)
         writing.result()
     return counts, trips
 
 
-def _write(writer: Job, target: Target, tables: dict[str, pa.Table], is_new: bool) -> None:
-    for name, table in tables.items():
-        writer.con.register(name, table)
+def _write(writer: Job, target: Target, is_new: bool) -> None:
     if is_new:
         run_on(writer, target.sql, "trips/trips")
     run_on(writer, target.sql, "trips/add_trips")

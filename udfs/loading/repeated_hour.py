@@ -46,7 +46,7 @@ def _deal_by_rows(ts: Ints, hour: int, rows: Ints, second: Bytes) -> bool:
         for i in range(1, len(rows)):
             if direction * (ts[rows[i]] - ts[rows[i - 1]]) < 0:
                 turns, turn = turns + 1, i
-        if turns == 1 and len(rows) > 3 and abs(ts[rows[turn]] - ts[rows[turn - 1]]) < hour:
+        if turns == 1 and len(rows) > 3 and hour / 2 < abs(ts[rows[turn]] - ts[rows[turn - 1]]) < hour:
             for i in range(len(rows)):
                 second[rows[i]] = (i >= turn) == (direction == 1)
             return True
