@@ -3,7 +3,7 @@
 Usage: python benchmarks/load.py FOLDER, where FOLDER holds T-Drive's 1.txt, 2.txt and so on.
 
 Each reads the files, drops repeated times and jumps, cuts at stops of 300 s within 100 m and at gaps, and writes the
-result. MovingPandas gets one file in 200, and its time, less that of its imports, is scaled by the bytes.
+result. MovingPandas gets one file in 500, and its time, less that of its imports, is scaled by the bytes.
 """
 
 import sys
@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from measure import STPME, print_table, run_child
 
 NAMES = ["uid", "datetime", "lng", "lat"]
-SLOW_PEER_SHARE = 200
+SLOW_PEER_SHARE = 500
 
 
 def files_in(folder: str) -> list[Path]:

@@ -21,8 +21,8 @@ from stpme_db.udfs.loading.cuts import Link, Thresholds
 from stpme_db.udfs.loading.judging import judge
 from stpme_db.udfs.loading.logs import Logs, Origin, Outcome, Rule
 
-BATCH_FIXES = 1 << 18
-SORTED_FIXES, MOST_RANGES = 1_200_000, 16
+BATCH_FIXES = 1 << 17
+SORTED_FIXES, MOST_RANGES = 700_000, 25
 MOST_FIXES_UNCUT = 5_000_000
 MOTION = ["heading_deg", "speed_mps"]
 OUTCOMES = [outcome.name.lower().replace("_", " ") for outcome in Outcome]
