@@ -9,6 +9,7 @@ from stpme_db.udfs.jit import Floats, Records
 from stpme_db.udfs.roads.jit import Bools
 
 NEAR_S, FAR_S = 60.0, 240.0  # what holds for the next fix gives way, between these, to what holds for a trip's end
+SETTING_OUT_HASTE = 2  # from a lone fix it does so this much sooner, as the delay comes at the start
 SLOPE_PULL = 0.7  # about one and a half standard errors
 MOST_COVERED = 0.96
 
@@ -28,7 +29,8 @@ class Calibration(NamedTuple):
     def drive_s(self, model_s: Floats, is_setting_out: Bools) -> Floats:
         """The time for a drive from the last fix."""
         far_s = self.far_slope * model_s + np.where(is_setting_out, self.setting_out_s, self.under_way_s)
-        return model_s + _farness(model_s) * (far_s - model_s)
+        farness = _farness(np.where(is_setting_out, SETTING_OUT_HASTE * model_s, model_s))
+        return model_s + farness * (far_s - model_s)
 
     def correct_times(self, moments: Records, is_setting_out: Bools) -> None:
         """The bounds of a future time stretch on a log scale, so that they stay in the future."""

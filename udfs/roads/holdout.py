@@ -7,7 +7,15 @@ import numpy as np
 from stpme_db.udfs.clock import SECOND
 from stpme_db.udfs.jit import Floats, Ints, Records
 from stpme_db.udfs.roads.answers import RoadModel, last_ts, no_goals
-from stpme_db.udfs.roads.calibration import FAR_S, Calibration, bounds_factor, fit_intercept, fit_line, radius_factor
+from stpme_db.udfs.roads.calibration import (
+    FAR_S,
+    SETTING_OUT_HASTE,
+    Calibration,
+    bounds_factor,
+    fit_intercept,
+    fit_line,
+    radius_factor,
+)
 from stpme_db.udfs.roads.model import Tracks
 from stpme_db.udfs.roads.space import metres_between
 
@@ -25,7 +33,7 @@ def calibrate(model: RoadModel, held: Tracks, threads: int) -> Calibration:
     first, last = np.tile(held.offsets[trips], repeats), np.tile(held.offsets[trips + 1] - 1, repeats)
     hidden = first + np.round((last - first) * np.linspace(0.35, 0.65, len(first))).astype(np.int64)
     others, head = _cut(held, first, last, hidden), _cut(held, first, hidden - 1)
-    origin = _cut(held, first[: len(trips)], first[: len(trips)])
+    origins = _cut(held, held.offsets[:-1], held.offsets[:-1])
 
     def radius(tracks: Tracks) -> float:
         answers = model.positions(tracks, held.ts[hidden], no_goals(tracks))
@@ -38,7 +46,8 @@ def calibrate(model: RoadModel, held: Tracks, threads: int) -> Calibration:
         return answers[is_usable], (held.ts[truth] - last_ts(tracks))[is_usable] / SECOND
 
     with ThreadPoolExecutor(threads) as pool:
-        asked = [(origin, last[: len(trips)], FAR_S), (head, last, FAR_S), (others, hidden), (head, hidden)]
+        to_the_end = [(origins, held.offsets[1:] - 1, FAR_S / SETTING_OUT_HASTE), (head, last, FAR_S)]
+        asked = [*to_the_end, (others, hidden), (head, hidden)]
         whole, rest, past, near = pool.map(lambda question: times(*question), asked)
         past_radius, future_radius = pool.map(radius, [others, head])
     return _for_long_drives(*whole, *rest)._replace(

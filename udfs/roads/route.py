@@ -1,5 +1,7 @@
 """`match_route`: the edges of the likeliest path, with times and probabilities."""
 
+from typing import Any
+
 import numpy as np
 
 from stpme_db.udfs.clock import SECOND
@@ -21,32 +23,41 @@ END_NOISES = 1.5  # a route must reach this far into its first or last edge, or 
 
 
 @inner
+def _last_row(work: Work, rows: Records) -> Any:
+    return rows[min(work.state[0].rows, len(rows)) - 1]
+
+
+@inner
 def _add_row(work: Work, rows: Records, arrow: int, probability: float, enter_ts: int, exit_ts: int) -> None:
-    row = rows[min(work.state[0].rows, len(rows) - 1)]
-    row.arrow, row.probability, row.enter_ts, row.exit_ts = arrow, probability, enter_ts, exit_ts
     work.state[0].rows += 1
+    row = _last_row(work, rows)
+    row.arrow, row.probability, row.enter_ts, row.exit_ts = arrow, probability, enter_ts, exit_ts
+
+
+@inner
+def _piece_at_fix(work: Work, i: int, step: int, fixes: int, count: int) -> int:
+    """Going from piece `i` by steps, the one that ends at the so-manyth fix, or else the path's first or last."""
+    fixes -= work.pieces[i].fix != NONE
+    while fixes and 0 <= i + step < count:
+        i += step
+        fixes -= work.pieces[i].fix != NONE
+    return i
 
 
 @inner
 def _probability(work: Work, first: int, end: int, count: int) -> float:
-    """The chance that the trip entered the link of these pieces about then: two fixes either way."""
-    pieces, low, high, fixes = work.pieces, max(first - 1, 0), end - 1, 0
-    while low > 0 and pieces[low].fix == NONE:
-        low -= 1
-    while high < count - 1 and pieces[high].fix == NONE:
-        high += 1
-    left_out = pieces[high].fix - pieces[low].fix - 1
-    is_off_map = end - first == 1 and left_out > 1 and pieces[high].end_s - pieces[low].end_s > PATIENCE_S
-    while low > 0 and fixes < 2:
-        low -= 1
-        fixes += pieces[low].fix != NONE
-    while high < count - 1 and (fixes < 3 or pieces[high].fix == NONE):
-        high += 1
-        fixes += pieces[high].fix != NONE
-    entered = 0.0
-    for n in range(work.fixes[pieces[low].fix].first_node, work.fixes[pieces[high].fix].end_node):
+    """The chance that the trip entered the link of these pieces, within a few fixes of them.
+
+    A link that only bridges a stretch off the map shares that chance among the fixes left out.
+    """
+    pieces, entered = work.pieces, 0.0
+    earlier = work.fixes[pieces[_piece_at_fix(work, max(first - 1, 0), -1, 3, count)].fix]
+    later = work.fixes[pieces[_piece_at_fix(work, end - 1, 1, 2, count)].fix]
+    for n in range(earlier.first_node, later.end_node):
         entered += work.nodes[n].entered * (work.nodes[n].link == pieces[first].link)
-    return min(max(entered, 0.0), 1.0) / (left_out + 1 if is_off_map and pieces[first].fix == NONE else 1)
+    before, after = pieces[_piece_at_fix(work, first, -1, 1, count)], pieces[_piece_at_fix(work, first, 1, 1, count)]
+    is_bridge = end - first == 1 and after.fix - before.fix > 2 and after.end_s - before.end_s > PATIENCE_S
+    return min(max(entered, 0.0), 1.0) / (after.fix - before.fix if is_bridge else 1)
 
 
 @inner
@@ -54,7 +65,7 @@ def _arrow_of(network: Network, link: int, i: int) -> tuple[int, float]:
     """The i-th arrow of a link, and how far into the link it ends."""
     low, high = network.first_arrow[link // 2], network.first_arrow[link // 2 + 1]
     if link % 2 == 0:
-        return network.arrows[low + i] + 0, float(network.arrow_end_m[low + i])
+        return network.arrows[low + i], float(network.arrow_end_m[low + i])
     start_m = network.arrow_end_m[high - 2 - i] if low + i < high - 1 else 0.0
     return network.arrows[high - 1 - i] ^ 1, float(network.links[link].length_m) - start_m
 
@@ -93,7 +104,7 @@ def write_rows(roads: Roads, work: Work, start: int, count: int, origin_ts: int,
                 clock_ts = exit_ts
             start_m = end_m
         first = end
-    rows[min(state.rows, len(rows)) - 1].exit_ts = origin_ts + round(pieces[count - 1].end_s * SECOND)
+    _last_row(work, rows).exit_ts = origin_ts + round(pieces[count - 1].end_s * SECOND)
 
 
 @kernel
@@ -109,11 +120,8 @@ def match_routes(roads: Roads, work: Work, tracks: Tracks, rows: Records, offset
         while first != NONE:
             if last > first:
                 if state.rows > offsets[t]:
-                    since_ts, until_ts = (
-                        rows[min(state.rows, len(rows)) - 1].exit_ts,
-                        origin_ts + round(work.fixes[first].s * SECOND),
-                    )
-                    _add_row(work, rows, NONE, 0.0, since_ts, until_ts)
+                    until_ts = origin_ts + round(work.fixes[first].s * SECOND)
+                    _add_row(work, rows, NONE, 0.0, _last_row(work, rows).exit_ts, until_ts)
                 write_rows(roads, work, 0, trace_likeliest(work, last), origin_ts, rows)
             lone = first
             first, last = build_lattice(roads, work, last)
