@@ -25,8 +25,8 @@ Run = Callable[[Callable[[duckdb.DuckDBPyConnection], Any]], Any]
 def run_call(db: Path, procedure: str, subject: object, options: dict[str, Any], output: Path | None = None) -> None:
     """Run one CALL on a database and show its result."""
     names = map(str, subject if isinstance(subject, list) else [subject])
-    uses_folder = any(not Path(name).is_absolute() and (name != subject or is_path(name)) for name in names)
-    with working_on(db, uses_folder=uses_folder) as run:
+    is_table = isinstance(subject, str) and not is_path(subject)
+    with working_on(db, uses_folder=not (is_table or all(Path(name).is_absolute() for name in names))) as run:
         emit(run(partial(_call, procedure, subject, options)), output)
 
 

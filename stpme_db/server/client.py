@@ -78,10 +78,8 @@ class Client:
         return self._plan(self.database.era, query, declared)
 
     def columns(self, statement: Statement) -> list[Column] | None:
-        if statement.fetch:
-            return (
-                self.columns(self.portal(statement.fetch.cursor).statement) if statement.fetch.tag == "FETCH" else None
-            )
+        if statement.fetch and statement.fetch.tag == "FETCH":
+            statement = self.portal(statement.fetch.cursor).statement
         return statement.plan.columns if statement.plan and not statement.command else None
 
     def portal(self, name: str) -> Portal:

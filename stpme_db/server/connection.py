@@ -173,10 +173,14 @@ class Connection:
     def _send_rows(self, portal: Portal, most: int, binary: tuple[bool, ...]) -> int:
         """With no formats, the rows are skipped."""
         columns, count = self.client.columns(portal.statement) or [], 0
-        for batch in self.client.batches(portal, most, binary or portal.binary or (False,) * len(columns)):
-            count += len(batch)
-            if binary:
-                self.wire.write(data_rows(batch, columns, binary))
+        try:
+            for batch in self.client.batches(portal, most, binary or portal.binary or (False,) * len(columns)):
+                count += len(batch)
+                if binary:
+                    self.wire.write(data_rows(batch, columns, binary))
+        except Exception:  # a later fetch would miss rows without a word
+            self.client.close(*[name for name, other in self.client.portals.items() if other is portal])
+            raise
         return count
 
     def _send_description(self, columns: list[Column], binary: tuple[bool, ...]) -> None:

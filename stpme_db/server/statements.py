@@ -48,7 +48,7 @@ def split(script: str) -> list[str]:
 
 def statement_of(client: Client, sql: str) -> Statement:
     for pattern, command in COMMANDS.items():
-        if words := _words(pattern, sql):
+        if (words := _words(pattern, sql)) is not None:
             return Statement(words.get("query"), partial(command, client, words), ends_failure=command in (_end, _undo))
     if words := _words(rf"show {SETTING}", sql):
         name = _setting(words)
@@ -56,19 +56,18 @@ def statement_of(client: Client, sql: str) -> Statement:
             raise PgError("42704", f'unrecognized configuration parameter "{name}"')
         title = next((title for title in REPORTED if title.lower() == name), name)
         return Statement(f"SELECT current_setting('{name}') AS {quoted(title)}")
-    if words := _words(
-        rf"(?P<tag>fetch|move)(?: (?:next|forward))?(?: (?P<rows>0*[1-9]\d{{0,17}}|all))?(?: (?:from|in))? {NAME}", sql
-    ):
+    if words := _words(FETCH, sql):
         rows = words["rows"].lower().replace("all", "0") or "1"
         return Statement(fetch=Fetch(words["tag"].upper(), _name(words), int(rows)))
-    if _words(r"(fetch|move|declare|prepare|execute|explain|listen|notify|copy|set)\b.*", sql):
+    if _words(r"(?P<verb>fetch|move|declare|prepare|execute|explain|listen|notify|copy|set)\b.*", sql):
         raise PgError(NOT_SUPPORTED, f"this server does not support {' '.join(sql[:60].split()[:3])} …")
     return Statement(sql)
 
 
 def _words(pattern: str, sql: str) -> Words | None:
+    """The named groups of a pattern, in which a space stands for any, if it is the whole statement."""
     match = _compiled(pattern).fullmatch(sql)
-    return match.groupdict("") | {"statement": sql} if match else None
+    return match and match.groupdict("")
 
 
 @cache

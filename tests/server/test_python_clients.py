@@ -125,6 +125,13 @@ def test_a_cursor_ends_with_its_transaction_unless_held(pg):
     assert error_of(pg, "FETCH BACKWARD 1 FROM b").sqlstate == "0A000"
 
 
+@pytest.mark.parametrize("last", [1, 3_000_000])
+def test_a_cursor_that_fails_is_gone(pg, last):
+    pg.execute(f"DECLARE c CURSOR WITH HOLD FOR SELECT 1 / (i - {last}) FROM generate_series(1, {last}) i")
+    assert error_of(pg, "MOVE ALL IN c").sqlstate == "22012"
+    assert error_of(pg, "FETCH c").sqlstate == "34000"
+
+
 def test_cancelling_stops_only_the_query(pg):
     timer = threading.Timer(0.3, pg.cancel_safe)
     timer.start()
