@@ -1,5 +1,6 @@
 """The options of load_trips, and the formats that are presets of them."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, structs
@@ -66,4 +67,11 @@ def with_preset(options: LoadOptions) -> LoadOptions:
     """The options, with those left at their defaults taken from the format's preset."""
     preset, defaults = PRESETS.get(options.format or "", {}), LoadOptions(options.source)
     unset = {name: value for name, value in preset.items() if getattr(options, name) == getattr(defaults, name)}
-    return structs.replace(options, **unset | {"columns": preset.get("columns", {}) | (options.columns or {})})
+    columns = {role: _position(choice) for role, choice in (options.columns or {}).items()}
+    return structs.replace(options, **unset | {"columns": preset.get("columns", {}) | columns})
+
+
+def _position(choice: str | int) -> str | int:
+    """DuckDB calls the columns of a file with no header column0, column1 and so on."""
+    match = re.fullmatch(r"column(\d+)", str(choice))
+    return int(match[1]) + 1 if match else choice

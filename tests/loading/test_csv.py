@@ -75,7 +75,7 @@ def test_what_the_data_cannot_settle_is_refused(con, tmp_path, message):
 def test_columns_by_name_or_position(con, tmp_path):
     named, bare = write_csv(tmp_path / "a.csv", fleet(), "ABCD"), write_csv(tmp_path / "b.csv", fleet(), None)
     con.execute("CALL load_trips(?, columns := {id: 'a', time: 'B', lon: 'C', lat: 'D'})", [str(named)])
-    con.execute("CALL load_trips(?, columns := {object_id: 1, ts: 2, lon: 3, lat: 4}, table_name := 'b')", [str(bare)])
+    con.execute("CALL load_trips(?, columns := {id: 1, ts: 2, x: 3, y: 'column3'}, table_name := 'b')", [str(bare)])
     assert trips_in(con) == trips_in(con, "b") == fleet_trips()
 
 
