@@ -172,11 +172,20 @@ def test_subsyn_joins_pieces_of_trips_worked_by_hand(con):
     assert chances_after(con, "nbx") == pytest.approx({"n": 1})  # nothing ever left n
 
 
-def test_subsyn_refuses_a_grid_too_fine(con):
-    con.execute("""CREATE TABLE trips AS SELECT [{ts: to_timestamp(60 * i), lon: 5 + x / 100 + i / 200, lat: y / 100}
-        FOR i IN range(2)] AS traj FROM range(70) AS xs (x), range(70) AS ys (y)""")
-    with pytest.raises(stpme_db.UsageError, match="limit for subsyn is 4,096; lower grid_size"):
-        stpme_db.train_model(con, method="subsyn", grid_size=200)
+def test_subsyn_refuses_a_grid_too_fine(city):
+    with pytest.raises(stpme_db.UsageError, match="limit for subsyn is 64"):
+        stpme_db.train_model(city, method="subsyn", grid_size=65)
+
+
+def test_a_few_far_trips_do_not_make_subsyns_cells_larger(city):
+    cells = "SELECT max(level), count(*) <= 100 FROM stpme_cells WHERE grid = 'state'"
+    stpme_db.train_model(city, method="subsyn", grid_size=10)
+    before = city.execute(cells).fetchall()
+    city.execute("""INSERT INTO trips (traj) SELECT
+        [{ts: to_timestamp(600 * i), lon: 6 + far / 5 + i / 10, lat: 53} FOR i IN range(12)]
+        FROM range(15) AS r (far)""")
+    stpme_db.train_model(city, method="subsyn", grid_size=10)
+    assert city.execute(cells).fetchall() == before
 
 
 def test_markov2_remembers_two_cells_and_no_more(con):

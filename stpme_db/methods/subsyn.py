@@ -4,7 +4,7 @@ import msgspec
 
 from stpme_db.job import Job
 from stpme_db.methods import Method
-from stpme_db.model_tables import Basis, read_cells
+from stpme_db.model_tables import Basis
 from stpme_db.training import Training
 from stpme_db.udfs.answers import Arrivals, Ranking
 from stpme_db.udfs.errors import UsageError
@@ -14,8 +14,7 @@ from stpme_db.udfs.rivals.chances import empty_chances
 from stpme_db.udfs.rivals.reach import Moves, first_order, reach
 from stpme_db.udfs.trajectories import Trajectories
 
-MOST_CELLS = 4096  # the model has a number for each pair
-MANY_TRIPS = 100_000  # enough for a finer grid than the paper's
+USUAL_SIZE, LARGEST_SIZE = 30, 64  # the model has a number for each pair of cells
 
 
 class Subsyn(Method):
@@ -23,14 +22,12 @@ class Subsyn(Method):
     def fit(cls, training: Training) -> None:
         """The states are a uniform grid. The destination cells are those of the other methods."""
         given = training.options
-        size = given.grid_size or (30 if training.scales.trips < MANY_TRIPS else 50)
+        size = given.grid_size or USUAL_SIZE
+        if size > LARGEST_SIZE:
+            raise UsageError(f"grid_size is {size}, and the limit for subsyn is {LARGEST_SIZE}")
         training.options = msgspec.structs.replace(given, grid="uniform", grid_size=size)
         training.partition_states()
-        if (cells := read_cells(training.job, "state").grid.size) > MOST_CELLS:
-            raise UsageError(
-                f"that makes {cells:,} cells, and the limit for subsyn is {MOST_CELLS:,}; "
-                "lower grid_size, or use another method"
-            )
+        training.job.run("destinations/subsyn/busiest_cells", size=size)
         training.options = msgspec.structs.replace(given, grid_size=None)
         training.partition_destinations()
         training.sequence()
