@@ -6,6 +6,7 @@ The peers use one core. Their times leave out reading the trips and making featu
 
 import argparse
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -186,6 +187,7 @@ def main() -> None:
     parser.add_argument("--size", type=float, default=1.0, help="the share of the trips and prefixes to use")
     parser.add_argument("--network-prefixes", type=float, default=1.5e6, help="it gains up to about 1e7")
     options = parser.parse_args()
+    warnings.filterwarnings("ignore", "One of the clusters is empty")
     with TemporaryDirectory() as folder:
         db = Path(folder, "city.duckdb")
         with duckdb.connect(db) as con:

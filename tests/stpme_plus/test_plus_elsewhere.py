@@ -10,6 +10,7 @@ from stpme_db.demo.city import City
 from stpme_db.methods.stpme_plus import learning
 from stpme_db.udfs.arrow_out import lists, structs, timestamps
 from stpme_db.udfs.geo import METRES_PER_DEGREE
+from stpme_db.udfs.stpme_plus import fitting, training
 
 
 def shuttles(count, size_m, speed_mps, seed, objects=12, stops=9):
@@ -117,3 +118,18 @@ def test_the_sample_the_history_and_the_cells_are_bounded(con, monkeypatch):
     assert summary["destination_cells"] <= 70
     assert value(con, "SELECT (options -> 'stpme_plus' ->> 'trips')::INT FROM stpme_models") == pytest.approx(1000, 0.1)
     assert value(con, "SELECT count(*) FROM stpme_past_trips") <= 1000
+
+
+def test_when_one_network_fails_the_others_stop(city, monkeypatch):
+    def train_once_given_up(network, teacher, course, held_out, plan):
+        if len(network.last) == 64:  # the arrival network, which is waited for first
+            raise RuntimeError("no room")
+        assert plan.given_up.wait(20)
+        training.train(network, teacher, course, held_out, plan)
+        learned.append(network.last.any())
+
+    learned = []
+    monkeypatch.setattr(fitting, "train", train_once_given_up)
+    with pytest.raises(Exception, match="no room"):
+        stpme_db.train_model(city)
+    assert learned == [False, False]

@@ -3,6 +3,7 @@
 import math
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from threading import Event
 from typing import NamedTuple
 
 import numpy as np
@@ -68,13 +69,17 @@ def fit(model: Model, sample: Sample, trips_before: int, threads: int) -> Calibr
         (destination, partial(destination_lesson, model.candidates, end_cells, spans), destination_budget),
         (approach, partial(approach_lesson, scales, model.ends, end_cells), APPROACH_BUDGET),
     ]
+    given_up = Event()
     with ThreadPoolExecutor(threads) as pool:
-        trainings = [
-            pool.submit(train, network, teacher, course, held_out, Plan(effort * budget, trips_before))
-            for network, teacher, budget in tasks
-        ]
-    for training in trainings:
-        training.result()
+        try:
+            trainings = [
+                pool.submit(train, network, teacher, course, held_out, Plan(effort * budget, trips_before, given_up))
+                for network, teacher, budget in tasks
+            ]
+            for training in trainings:
+                training.result()
+        finally:
+            given_up.set()  # so that Ctrl-C does not wait for the networks
     if count < RECALIBRATED_SHARE * trips:
         return model.calibration
     return calibrate(model, held_out, spans[held_out.outcomes["trip"]])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from threading import Event
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +39,7 @@ Teacher = Callable[[Examples], Lesson]
 class Plan(NamedTuple):
     budget: float  # of examples
     trips_before: int  # that the network has learned from; the more, the less the course may move it
+    given_up: Event
 
 
 def train(network: Network, teacher: Teacher, course: Course, held_out: Examples, plan: Plan) -> None:
@@ -51,6 +53,8 @@ def train(network: Network, teacher: Teacher, course: Course, held_out: Examples
     while studied < min(chunks, 2 * best_at + 4):
         stop = min(studied + max(min(studied // 4, chunks // EXAMS), course.trips // CHUNK // 2, 1), chunks)
         for chunk in range(studied, stop):
+            if plan.given_up.is_set():
+                return
             inputs, contexts, grade = teacher(course.examples(chunk * CHUNK, CHUNK))
             pace = min((chunk + 1) / chunks / WARM_UP, 1 - chunk / chunks)
             _study(learner, Lesson(inputs, contexts * shown, grade), boldness * pace)
