@@ -38,6 +38,6 @@ from .pep249 import apilevel as apilevel
 from .pep249 import paramstyle as paramstyle
 from .pep249 import threadsafety as threadsafety
 from .registration import register as register
-from .reporting.doors import draw as draw
-from .reporting.doors import report as report
+from .report_api import draw as draw
+from .report_api import report as report
 from .udfs.errors import UsageError as UsageError

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from string import Template
-from typing import Any, get_args
+from typing import TypeVar, get_args
 
 import duckdb
 import msgspec
@@ -22,6 +22,8 @@ from stpme_db.names import is_path, name_parts, quoted
 from stpme_db.session import Session
 from stpme_db.store import headers_of
 from stpme_db.udfs.errors import UsageError
+
+S = TypeVar("S", bound=msgspec.Struct)
 
 SQL_TYPES = {bool: "BOOLEAN", int: "BIGINT", float: "DOUBLE", str: "VARCHAR", datetime: "TIMESTAMPTZ"}
 BUFFER_BYTES = 64 << 20
@@ -40,9 +42,8 @@ def macro_of(name: str) -> str:
     )
 
 
-def decode_options(name: str, options: str | bytes) -> Any:
-    """A procedure's options, from JSON."""
-    kind = PROCEDURES[name].options
+def decode_options(name: str, kind: type[S], options: str | bytes) -> S:
+    """The options of the function `name`, from JSON."""
     try:
         if unknown := msgspec.json.decode(options).keys() - kind.__struct_fields__:
             raise UsageError(f"{name} has no option {min(unknown)}; it has {', '.join(kind.__struct_fields__)}")
@@ -75,7 +76,7 @@ class Call:
         if not session.allows_calls or (PROCEDURES[name].writes and not session.allows_writes):
             raise UsageError(f"{name} is not allowed on this connection")
         self.session, self.procedure = session, PROCEDURES[name]
-        self.options = decode_options(name, options)
+        self.options = decode_options(name, self.procedure.options, options)
         self.job = Job(session.cursor, database, schema, session.progress)
         source = getattr(self.options, "source", None)
         is_files = source is not None and self.procedure.reads == "table or files" and is_path(source)

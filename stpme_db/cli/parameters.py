@@ -11,6 +11,7 @@ from msgspec import inspect
 from stpme_db.cli.output import checked
 
 F = TypeVar("F", bound=Callable[..., Any])
+S = TypeVar("S", bound=msgspec.Struct)
 
 existing_database = click.argument("db", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 any_database = click.argument("db", type=click.Path(dir_okay=False, path_type=Path))
@@ -35,6 +36,14 @@ def options_of(options: type[msgspec.Struct], *skipped: str) -> Callable[[F], F]
         return command
 
     return add_flags
+
+
+def as_options(kind: type[S], flags: dict[str, Any]) -> S:
+    """The values of flags made by `options_of`, checked."""
+    try:
+        return msgspec.convert(flags, kind)
+    except msgspec.ValidationError as error:
+        raise click.UsageError(f"wrong option: {error}".replace("`$.", "`--").replace("_", "-")) from None
 
 
 def _flag(field: inspect.Field) -> Callable[[F], F]:

@@ -1,1 +1,1 @@
-"""A generated city, and the tour that `stpme demo` gives of it."""
+"""A generated city, for `stpme demo`, the tests and the benchmarks."""

@@ -4,10 +4,10 @@ import json
 import re
 
 import duckdb
-import msgspec
 import pyarrow as pa
 from msgspec import Struct
 
+from stpme_db.calls import decode_options
 from stpme_db.catalog import procedure, row_udf, udf
 from stpme_db.handles import resolve
 from stpme_db.job import Job
@@ -76,10 +76,7 @@ def under_way(session: int, database: str, options: str, as_of: pa.Array, rows: 
     from stpme_db.loading.live import trips_under_way
     from stpme_db.loading.reading import Reading
 
-    try:
-        chosen = msgspec.json.decode(options, type=LoadOptions, strict=False)
-    except msgspec.ValidationError as error:
-        raise UsageError(f"wrong option for trips_under_way: {error}".replace("`$.", "`")) from None
+    chosen = decode_options("trips_under_way", LoadOptions, options)
     fixes = read_lists(rows)[1]
     if len(fixes) > MOST_RECENT_FIXES:
         raise UsageError(

@@ -40,7 +40,9 @@ def train_model(trips: DataFrame, database: str | os.PathLike[str], **options: A
         with connect(database) as con:
             ((name,),) = con.execute("SELECT current_database()")
             session = session_of(con.duckdb)
-            chosen = decode_options("train_model", msgspec.json.encode({"source": "the DataFrame", **options}))
+            chosen = decode_options(
+                "train_model", TrainOptions, msgspec.json.encode({"source": "the DataFrame", **options})
+            )
             with Job(session.cursor, name) as job, committing(session, job, "models"):
                 trained = destinations.train(job, chosen, rows, partial(_SparkTraining, trips, cached))
     finally:

@@ -18,7 +18,7 @@ def demo(db: Path | None, trips: int, output: Path) -> None:
     It needs no files and no network. With DB, a new file, the city and its model are kept there to explore.
     """
     from stpme_db.cli.running import opened
-    from stpme_db.demo.tour import tour
+    from stpme_db.cli.tour import tour
 
     if db and db.exists():
         raise click.ClickException(f"{db} exists, and the demo would replace its trips and model; name a new file")

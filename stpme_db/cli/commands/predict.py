@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import click
-import msgspec
 
-from stpme_db.cli.parameters import existing_database, options_of, output
+from stpme_db.cli.parameters import as_options, existing_database, options_of, output
 from stpme_db.loading.options import LoadOptions
 
 
@@ -27,10 +26,7 @@ def predict(db: Path, files: tuple[Path, ...], k: int, model: str, output: Path 
     from stpme_db.cli.output import emit
     from stpme_db.cli.running import working_on
 
-    try:
-        chosen = msgspec.convert(options | {"source": [str(file) for file in files]}, LoadOptions)
-    except msgspec.ValidationError as error:
-        raise click.UsageError(f"wrong option: {error}".replace("`$.", "`")) from None
+    chosen = as_options(LoadOptions, options | {"source": [str(file) for file in files]})
     with working_on(db, read_only=True) as run:
         emit(run(partial(_predictions, chosen, model, k)), output, mapped=True)
 

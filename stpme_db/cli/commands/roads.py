@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import click
-import msgspec
 
-from stpme_db.cli.parameters import any_database, existing_database, options_of, output
+from stpme_db.cli.parameters import any_database, as_options, existing_database, options_of, output
 from stpme_db.loading.options import LoadOptions
 from stpme_db.roads.options import LoadRoadsOptions, TrainRoadsOptions
 
@@ -59,10 +58,7 @@ def match(db: Path, files: tuple[Path, ...], model: str, output: Path | None, **
     from stpme_db.cli.output import emit
     from stpme_db.cli.running import working_on
 
-    try:
-        chosen = msgspec.convert(options | {"source": [str(file) for file in files]}, LoadOptions)
-    except msgspec.ValidationError as error:
-        raise click.UsageError(f"wrong option: {error}".replace("`$.", "`")) from None
+    chosen = as_options(LoadOptions, options | {"source": [str(file) for file in files]})
     with working_on(db, read_only=True) as run:
         routes = run(partial(_routes, chosen, model))
         is_mapped = output is not None and output.suffix.lower() in (".geojson", ".parquet", ".geoparquet")

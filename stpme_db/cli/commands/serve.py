@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import click
-import msgspec
 
-from stpme_db.cli.parameters import existing_database, options_of
+from stpme_db.cli.parameters import as_options, existing_database, options_of
 from stpme_db.server.options import USER, ServeOptions
 
 
@@ -23,10 +22,7 @@ def serve(db: Path, **flags: Any) -> None:
     """
     from stpme_db.cli.running import one_line_errors
 
-    try:
-        options = msgspec.convert(flags, ServeOptions)
-    except msgspec.ValidationError as error:
-        raise click.UsageError(str(error).replace("`$.", "`--").replace("_", "-")) from None
+    options = as_options(ServeOptions, flags)
     try:
         from stpme_db.server.serving import serve
     except ModuleNotFoundError as error:

@@ -10,7 +10,7 @@ from stpme_db.api import load_roads, train_model, train_road_model
 from stpme_db.cli.running import showing_progress
 from stpme_db.demo.city import City
 from stpme_db.job import sql_text
-from stpme_db.reporting.doors import report
+from stpme_db.report_api import report
 
 ROAD_FIXES = 150_000
 
@@ -25,11 +25,7 @@ def tour(con: duckdb.DuckDBPyConnection, trips: int, page: Path) -> None:
 
     with showing_progress(con):
         summary = train_model(con, "trips")
-    _say(
-        "CALL train_model('trips') learnt from {trips:,} trips and {fixes:,} fixes in {seconds:.1f} s.".format(
-            **summary
-        )
-    )
+    _say(f"CALL train_model('trips') learnt from {summary['trips']:,} trips in {summary['seconds']:.1f} s.")
 
     _say("Where some of the taxis are going, half way through their trips, beside what then happened:")
     con.sql(sql_text("demo/predictions")).show(max_width=140)
