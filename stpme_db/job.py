@@ -1,5 +1,6 @@
 """The one executor of the files under sql/."""
 
+import re
 from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
@@ -62,7 +63,7 @@ class Job:
     def run(self, name: str, **variables: Any) -> duckdb.DuckDBPyConnection:
         """Run sql/<name>.sql with its $names filled in, and return the cursor, which holds the last result.
 
-        A file named stpme_* makes a stored table. Its definition runs only where the table is missing.
+        A file named stpme_* makes a stored table or view. A table's definition runs only where it is missing.
         """
         statements = self.con.extract_statements(sql_text(name))
         if Path(name).name.startswith("stpme_"):
@@ -114,4 +115,4 @@ class Job:
 
 
 def _defines(statement: duckdb.Statement) -> bool:
-    return statement.type == duckdb.StatementType.ALTER or "CREATE TABLE" in statement.query  # ALTER is COMMENT ON
+    return re.search(r"(?m)^(CREATE TABLE|CREATE VIEW|COMMENT ON) ", statement.query) is not None

@@ -39,3 +39,4 @@ LEFT JOIN weights
     ON weights.model = terms.model AND weights.attribute = terms.attribute AND weights.value = terms.value
     AND weights.forward IS NOT DISTINCT FROM way AND weights.slot = terms.slot
 GROUP BY ALL;
+COMMENT ON VIEW stpme_road_speeds IS 'The speed and its spread on each edge, by direction and hour.';

@@ -19,3 +19,4 @@ LEFT JOIN (
     UNION ALL
     SELECT model, 'destination', destination_cell, avg(entropy) FROM stpme_sequences GROUP BY 1, 3
 ) AS trips USING (model, grid, cell_id);
+COMMENT ON VIEW stpme_cell_map IS 'One row for each cell, ready to draw: bounds, GeoJSON, counts and entropies.';

@@ -17,3 +17,4 @@ FROM (
 JOIN stpme_cells AS origin ON origin.model = flow.model AND origin.grid = 'state' AND origin.cell_id = from_cell
 JOIN stpme_cells AS destination
     ON destination.model = flow.model AND destination.grid = 'destination' AND destination.cell_id = to_cell;
+COMMENT ON VIEW stpme_flows IS 'One row for each pair of cells between which training trips went.';

@@ -5,3 +5,4 @@ SELECT
     mean_miss_km, last_fix_mean_miss_km, median_miss_km, hit_at_1, hit_at_k, time_error_s, last_fix_time_error_s,
     within_radius, within_times, note, evaluated_ts
 FROM stpme_evaluations;
+COMMENT ON VIEW stpme_latest_evaluation IS 'The main figures of the latest evaluation of each model.';
