@@ -97,7 +97,8 @@ class Fastmm:
         """It gets whole streets, as lists of arrows: with single edges its table would be several times larger."""
         import fastmm
 
-        self.folder, self.network, self.links = folder, fastmm.Network(), []
+        with _silenced():
+            self.folder, self.network, self.links = folder, fastmm.Network(), []
         self.origin = np.array(edges[0]["points"][0])
         self.scale = METRES_PER_DEGREE * np.array([np.cos(np.radians(self.origin[1])), 1])
         for arrows in (way for street in streets for way in (street, [arrow ^ 1 for arrow in street[::-1]])):

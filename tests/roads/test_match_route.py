@@ -126,7 +126,7 @@ def test_a_ring_can_be_driven_twice(con):
 def test_a_heading_tells_the_direction_of_a_lone_fix(town, heading_deg, forward):
     (row,) = town.match([(0, 100, 0)], heading_deg=heading_deg)
     assert (row["forward"], row["probability"]) == (forward, pytest.approx(1, abs=0.01))
-    assert town.match([(0, 100, 0)])[0]["probability"] == pytest.approx(0.5)
+    assert town.match([(0, 100, 0)], heading_deg=511)[0]["probability"] == pytest.approx(0.5)
 
 
 def test_bad_rows_say_why_and_spare_the_others(town):

@@ -173,3 +173,13 @@ def test_an_update_learns_from_new_trips_only(town):
     assert list(updated.values())[1:4] == ["roads", 100, 200]
     assert speed_mps(town, street, 12) < 0.8 * before
     assert value(town.con, "SELECT max(trips) FROM stpme_road_turns") == pytest.approx(300, rel=0.02)
+
+
+def test_the_users_arrow_settings_change_nothing(con):
+    con.execute("SET arrow_output_version = '1.4'")
+    for setting in ("arrow_large_buffer_size", "produce_arrow_string_view", "arrow_output_list_view"):
+        con.execute(f"SET {setting} = true")
+    town = Town(con, lattice(8, 5))
+    town.train(commutes(town, 20))
+    position = value(con, "SELECT position_at(?, '2026-06-01 12:00:10')", town.traj([(0, 0, 0), (20, 300, 0)]))
+    assert town.metres_from(position, 150, 0) < 30

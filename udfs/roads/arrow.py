@@ -34,8 +34,8 @@ def read_tracks(traj: pa.Array, clock: Clock) -> tuple[Tracks, Bytes]:
 
 def read_times(ts: pa.Array, clock: Clock) -> Ints:
     """NO_TIME stands for NULL. A timestamp without a zone is wall-clock time on `clock`."""
-    if pa.types.is_string(ts.type) or pa.types.is_large_string(ts.type):
-        ts = _parse_times(ts)
+    if ts.type in (pa.string(), pa.large_string(), pa.string_view()):
+        ts = _parse_times(ts.cast(pa.string()))
     if not (pa.types.is_timestamp(ts.type) or ts.null_count == len(ts)):
         raise UsageError(f"ts must be a TIMESTAMPTZ or a TIMESTAMP, and this is {ts.type}; cast it")
     if not pa.types.is_timestamp(ts.type):
@@ -53,7 +53,7 @@ def _parse_times(texts: pa.Array) -> pa.Array:
 
 def read_lines(wkb: pa.Array) -> tuple[Ints, Floats]:
     """The offsets, and the rows of lon and lat, of plain LINESTRINGs as WKB."""
-    points = pc.binary_slice(wkb, LINE_HEADER, 2**31 - 1).cast(pa.large_binary())
+    points = pc.binary_slice(wkb.cast(pa.large_binary()).fill_null(b""), LINE_HEADER, 2**31 - 1)
     _, offsets, data = points.buffers()
     starts = np.frombuffer(offsets, np.int64, len(points) + 1) // 16
     return starts, np.frombuffer(data, np.float64, 2 * starts[-1]).reshape(-1, 2)
@@ -61,7 +61,7 @@ def read_lines(wkb: pa.Array) -> tuple[Ints, Floats]:
 
 def line_lengths(wkb: pa.Array) -> pa.Array:
     """NULL for a line with fewer than two points, or with one that is not a longitude and a latitude."""
-    offsets, points = read_lines(wkb.fill_null(b""))
+    offsets, points = read_lines(wkb)
     lines = np.repeat(np.arange(len(wkb)), np.diff(offsets))
     is_valid = (abs(points[:, 0]) <= 180) & (abs(points[:, 1]) <= 90)
     points = np.where(is_valid[:, None], points, 0)

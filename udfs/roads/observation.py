@@ -135,7 +135,8 @@ def _add_fix(roads: Roads, work: Work, tracks: Tracks, i: int, first: int, here:
     place(fix, here)
     fix.s, fix.hour = (tracks.ts[i] - tracks.ts[first]) / SECOND, hour_of_week(local_time(roads.clock, tracks.ts[i]))
     fix.speed_mps = tracks.speed_mps[i]
-    fix.heading = math.nan if fix.speed_mps < LEAST_HEADING_MPS else math.radians(tracks.heading_deg[i])
+    is_unknown = fix.speed_mps < LEAST_HEADING_MPS or abs(tracks.heading_deg[i]) > 360  # some devices write 511 or 999
+    fix.heading = math.nan if is_unknown else math.radians(tracks.heading_deg[i])
 
 
 @inner
