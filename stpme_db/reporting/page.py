@@ -60,4 +60,4 @@ class Drawing:
         self.html = file_html(column(caption, plot, sizing_mode="stretch_width"), "inline", "Where this trip will end")
 
     def _repr_html_(self) -> str:
-        return f'<iframe srcdoc="{escape(self.html)}" style="width: 100%; height: 600px; border: 0"></iframe>'
+        return f'<iframe srcdoc="{escape(self.html)}" style="width: 100%; height: 620px; border: 0"></iframe>'

@@ -16,29 +16,36 @@ from stpme_db.udfs.quadtree import bounds
 Row = dict[str, Any]
 Layers = dict[str, dict[str, list[Any]]]
 
+HALF_WAY = 9  # among the moments at 5, 10 … 95%
 MOST_POINTS = 120  # of a path
 
 
 def trip_explorer(canvas: Canvas, moments: list[Row], timezone: str) -> Column:
     """From the rows of sql/report/moments.sql: a list of trips, and a slider for the share completed."""
     trips = [list(rows) for _, rows in groupby(moments, lambda moment: moment["fingerprint"])]
-    drawn = [[{"layers": _layers(canvas, m), "caption": _caption(m, timezone)} for m in trip] for trip in trips]
+    drawn = [_moments(canvas, trip, timezone) for trip in trips]
     names = [(str(i), _name(trip[0], timezone)) for i, trip in enumerate(trips)]
     trip = Select(title="Trip", value="0", options=names, width=340, name="trip")
     share = Slider(
         title="Per cent completed", start=5, end=95, step=5, value=50, sizing_mode="stretch_width", name="share"
     )
-    plot, sources, caption = trip_map(canvas, trips[0][50 // 5 - 1], timezone)
+    plot, sources, caption = trip_map(canvas, trips[0][HALF_WAY], timezone)
     redraw = script("trip_map", trips=drawn, trip=trip, share=share, sources=sources, caption=caption)
     for widget in (trip, share):
         widget.js_on_change("value", redraw)
     return column(row(trip, share, sizing_mode="stretch_width", spacing=20), caption, plot, sizing_mode="stretch_width")
 
 
+def _moments(canvas: Canvas, trip: list[Row], timezone: str) -> list[Row]:
+    """All get the view of the one half way, so that the map holds still."""
+    view = {"view": _layers(canvas, trip[HALF_WAY])["view"]}
+    return [{"layers": _layers(canvas, moment) | view, "caption": _caption(moment, timezone)} for moment in trip]
+
+
 def trip_map(canvas: Canvas, moment: Row, timezone: str) -> tuple[figure, dict[str, ColumnDataSource], Div]:
     """`moment` has a traj, its ranking and arrival, and perhaps the whole trip. Gives the map, its data and caption."""
     sources = {name: ColumnDataSource(data, name=name) for name, data in _layers(canvas, moment).items()}
-    plot = canvas.new_map(520)
+    plot = canvas.new_map(540)
 
     def layer(name: str, label: str) -> dict[str, Any]:
         return {"source": sources[name], "legend_label": label}
@@ -48,16 +55,8 @@ def trip_map(canvas: Canvas, moment: Row, timezone: str) -> tuple[figure, dict[s
     cells = plot.quad(
         "left", "right", "top", "bottom", color=BLUE, fill_alpha="shade", **layer("cells", "likeliest cells")
     )
-    plot.text(
-        "middle",
-        "top",
-        "label",
-        source=sources["cells"],
-        text_color=BLUE,
-        text_align="center",
-        text_font={"value": FONT},
-        text_font_size="11px",
-    )
+    text = {"text_color": INK, "text_align": "left", "text_baseline": "top", "text_font": {"value": FONT}}
+    plot.text("left", "top", "label", source=sources["cells"], x_offset=3, y_offset=3, text_font_size="12px", **text)
     plot.circle("x", "y", "radius", color=ORANGE, fill_alpha=0.07, **layer("arrival", "estimate, and its radius"))
     plot.scatter(color=ORANGE, size=11, line_color="white", **layer("arrival", "estimate, and its radius"))
     if "whole" in moment:
@@ -66,7 +65,10 @@ def trip_map(canvas: Canvas, moment: Row, timezone: str) -> tuple[figure, dict[s
     plot.scatter(source=sources["here"], size=12, color="white", line_color=INK, line_width=3)
     frame(plot, plot.scatter(source=sources["view"], alpha=0))
     plot.add_tools(HoverTool(renderers=[cells], tooltips=[("chance", "@label")], visible=False))
-    plot.legend[0].update(location="top_left", label_text_font=FONT, label_text_color=INK, border_line_color=None)
+    plot.add_layout(plot.legend[0], "below")
+    plot.legend[0].update(
+        orientation="horizontal", spacing=16, label_text_font=FONT, label_text_color=INK, border_line_color=None
+    )
     styles = {"font": f"15px {FONT}", "min-height": "2.6em"}
     return plot, sources, Div(text=_caption(moment, timezone), styles=styles, disable_math=True, name="caption")
 
@@ -81,16 +83,20 @@ def _layers(canvas: Canvas, moment: Row) -> Layers:
     arrival = [] if moment["arrival"]["problem"] else [moment["arrival"]]
     boxes = canvas.boxes_of(bounds(np.array([cell["cell_id"] for cell in ranking], np.int64)))
     chances = [cell["probability"] for cell in ranking]
-    labels = {"label": [f"{p:.0%}" for p in chances], "shade": [round(0.1 + 0.7 * p**0.7, 2) for p in chances]}
+    labels = {"label": [f"{p:.0%}" for p in chances], "shade": [round(0.06 + 0.5 * p**0.7, 2) for p in chances]}
     radius = _rounded(radius=np.array([at["radius_m"] * canvas.stretch(at["lat"]) for at in arrival]))
+    view = points(whole or traj + ranking + arrival)
+    corners = _rounded(
+        x=np.append(boxes["left"][:1], boxes["right"][:1]), y=np.append(boxes["bottom"][:1], boxes["top"][:1])
+    )
     return {
         "driven": points(traj),
         "here": points(traj[-1:]),
         "rest": points(whole[len(traj) - 1 :] if whole else []),
         "end": points(whole[-1:] if whole else []),
-        "cells": _rounded(**boxes, middle=(boxes["left"] + boxes["right"]) / 2) | labels,
+        "cells": _rounded(**boxes) | labels,
         "arrival": points(arrival) | radius,
-        "view": points(whole or traj + ranking + arrival),
+        "view": {axis: view[axis] + corners[axis] for axis in view},
     }
 
 
