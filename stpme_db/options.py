@@ -36,6 +36,9 @@ class TrainOptions(Struct, frozen=True):
         | None
     ) = None
     synthesis: Annotated[bool, Meta(description="Whether stpme adds synthesized trips (Alg. 3).")] = True
+    synthesis_steps: Annotated[
+        int, Meta(ge=1, le=50_000_000, description="Of trips with more steps than this, synthesis takes a sample.")
+    ] = 1_000_000
     location_entropy: Annotated[bool, Meta(description="Whether stpme weighs cells by entropy (Eq. 10).")] = True
 
 

@@ -16,8 +16,6 @@ from stpme_db.udfs.sequences import Sequences
 from stpme_db.udfs.synthesis import synthesize
 from stpme_db.udfs.trajectories import Trajectories
 
-MOST_SYNTHESIS_STEPS = 5_000_000  # which it holds in memory at once
-
 
 class Stpme(Method):
     @classmethod
@@ -27,7 +25,7 @@ class Stpme(Method):
         training.sequence()
         training.job.run("destinations/stpme/regular_trips", m=training.options.regular_trips)
         if training.options.synthesis:
-            _add_synthesized(training.job)
+            _add_synthesized(training.job, training.options.synthesis_steps)
         training.count("destination")
 
     def __init__(self, job: Job, basis: Basis) -> None:
@@ -42,9 +40,9 @@ class Stpme(Method):
         markov.arrive(self._space, self._model, self._places, self._known_points, trajectories, arrivals)
 
 
-def _add_synthesized(job: Job) -> None:
+def _add_synthesized(job: Job, most_steps: int) -> None:
     job.report("Synthesizing trips")
-    trips = job.table("destinations/stpme/synthesis_input", most_steps=MOST_SYNTHESIS_STEPS)
+    trips = job.table("destinations/stpme/synthesis_input", most_steps=most_steps)
     offsets, cells = read_lists(trips["cells"].combine_chunks())
     timeslots, entered_s = (trips[name].combine_chunks().flatten().to_numpy() for name in ("timeslots", "entered_s"))
     given = Sequences(offsets, cells.to_numpy(), timeslots, entered_s)
