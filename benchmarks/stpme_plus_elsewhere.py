@@ -35,7 +35,10 @@ PEOPLE = """
 def compare(con: duckdb.DuckDBPyConnection, trips: str, cases: dict[str, str]) -> Iterator[list[object]]:
     """Train both methods on one query's trips, and score them on those of each case."""
     con.execute(f"CREATE OR REPLACE VIEW trips AS {trips}")
-    counts = [stpme_db.train_model(con, method=name, model=name)["trips"] for name in ("stpme_plus", "stpme")]
+    counts = [
+        stpme_db.train_model(con, method=name, model=name, synthesis_steps=5_000_000)["trips"]
+        for name in ("stpme_plus", "stpme")
+    ]
     for case, asked in cases.items():
         con.execute(f"CREATE OR REPLACE VIEW asked AS {asked}")
         plus, paper = (figures_of(con, name) for name in ("stpme_plus", "stpme"))

@@ -39,5 +39,6 @@ def fingerprint_trips(trajectories: Trajectories, fingerprints: Ints) -> None:
     for trip in range(len(fingerprints)):
         state = 0
         for i in range(offsets[trip], offsets[trip + 1]):
-            state = mix(mix(state, ts[i]), round(lon[i] * 1e7) * 2**31 + round(lat[i] * 1e7))
+            position = np.int64(round(lon[i] * 1e7) * 2**31 + round(lat[i] * 1e7))
+            state = mix(mix(state, ts[i]), position)  # type: ignore[arg-type]
         fingerprints[trip] = state
