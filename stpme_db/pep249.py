@@ -46,6 +46,8 @@ def plain_errors() -> Iterator[None]:
         yield
     except duckdb.InvalidInputException as error:
         *_, (kind, message) = [("", ""), *re.findall(r"(?s)executing the UDF: (?=(\w+):? ?(.*))", str(error))]
+        if (kind, message) == ("RuntimeError", "Query interrupted"):  # Ctrl-C during a query of a procedure's own
+            raise KeyboardInterrupt from None
         original = {"UsageError": UsageError, "KeyboardInterrupt": KeyboardInterrupt}.get(kind)
         if original := original or getattr(duckdb, kind, None):
             raise original(message) from None

@@ -7,6 +7,7 @@ import pytest
 from trips import rows, value
 
 import stpme_db
+from stpme_db.registration import session_of
 
 QUERY = "SELECT trip_id, p.* FROM trips, predict_destination(traj[:3], k := ?) AS p ORDER BY ALL"
 
@@ -78,6 +79,16 @@ def test_statements_commit_by_themselves_unless_begun(tmp_path):
     with stpme_db.connect(tmp_path / "t.duckdb", read_only=True) as con:
         assert rows(con, "FROM t") == [(1,), (3,)]
         assert value(con, 'SELECT count(*) AS "Count" FROM t') == 2
+
+
+def test_ctrl_c_during_a_query_within_a_call_is_an_interrupt(db):
+    def interrupted(*_):
+        raise RuntimeError("Query interrupted")  # as DuckDB does
+
+    session_of(db.duckdb).progress = interrupted
+    with pytest.raises(KeyboardInterrupt):
+        stpme_db.drop_model(db)
+    assert value(db, "SELECT count(*) FROM stpme_models") == 1
 
 
 def test_errors_are_plain_and_of_the_right_kind(db):
