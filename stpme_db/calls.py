@@ -79,7 +79,7 @@ class Call:
         self.options = decode_options(name, self.procedure.options, options)
         self.job = Job(session.cursor, database, schema, session.progress)
         source = getattr(self.options, "source", None)
-        is_files = source is not None and self.procedure.reads == "table or files" and is_path(source)
+        is_files = source is not None and self.procedure.takes_files and is_path(source)
         self._table: str | None = None if is_files else source
         self._caller = threading.get_ident()
         self._lock = threading.Lock()

@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 F = TypeVar("F", bound=Callable[..., Any])
-Reads = Literal["table", "table or files", "nothing"]
 Writes = Literal["models", "trips", "models and trips"] | None
 
 
@@ -25,8 +24,8 @@ class Procedure(NamedTuple):
     function: Callable[..., list[Any]]
     options: type[msgspec.Struct]
     row: type[msgspec.Struct]
-    reads: Reads
     writes: Writes
+    takes_files: bool
 
 
 class Loader(NamedTuple):
@@ -70,17 +69,18 @@ def row_udf(returns: str, *, side_effects: bool = False) -> Callable[[F], F]:
     return declare
 
 
-def procedure(*, reads: Reads, writes: Writes) -> Callable[[F], F]:
+def procedure(*, writes: Writes, takes_files: bool = False) -> Callable[[F], F]:
     """Make `function(job, options) -> list[Row]` a CALL of the same name. `options` and `Row` are Structs.
 
     The first option is the CALL's positional argument. Where the option `source` names a table, the job finds the
-    rows that the caller sees there in its own table `source`. Calls that write the same thing wait for each other.
+    rows that the caller sees there in its own table `source`; with `takes_files` it may name files instead.
+    Calls that write the same thing wait for each other.
     """
 
     def declare(function: F) -> F:
         hints = get_type_hints(function)
         (row,) = get_args(hints["return"])
-        PROCEDURES[function.__name__] = Procedure(function, hints["options"], row, reads, writes)
+        PROCEDURES[function.__name__] = Procedure(function, hints["options"], row, writes, takes_files)
         return function
 
     return declare

@@ -108,8 +108,7 @@ class Connection:
 
     def model(self, name: str = "default") -> Model:
         """A model that answers about one trip at a time, with no SQL planning."""
-        ((database,),) = self.execute("SELECT current_database()").fetchall()
-        return Model(self.duckdb, database, name)
+        return Model(self.duckdb, name)
 
     def _open_database(self) -> duckdb.DuckDBPyConnection:
         if self._database is None:

@@ -14,7 +14,7 @@ from stpme_db.trips import prepare_trips
 from stpme_db.updating import Updating
 
 PART = "destinations"
-MOST_MOVED_SHARE = 0.2  # one day of a city's taxis differs from a fortnight by up to about half of this
+MOST_MOVED_SHARE = 0.2  # a day of San Francisco's taxis differs from the days before it by 0.08
 MOST_GROWTH = 4  # times the trips, which would make twice the cells
 
 

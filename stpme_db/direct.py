@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 import duckdb
 import numpy as np
 
+from stpme_db.job import current_database
 from stpme_db.predictors import DestinationPredictor, Ranker
 from stpme_db.registration import session_of
 from stpme_db.session import Session
@@ -56,9 +57,9 @@ class Model:
     datetime, in the model's time zone if it has none, or seconds since 1970. Times come back in UTC.
     """
 
-    def __init__(self, con: duckdb.DuckDBPyConnection, database: str, name: str) -> None:
+    def __init__(self, con: duckdb.DuckDBPyConnection, name: str) -> None:
         self.name = name
-        self._con, self._database = con, database
+        self._con, self._database = con, current_database(con)
         self._loaded: dict[str, tuple[int, Any]] = {}
         self._predictor("destination")
 

@@ -24,6 +24,10 @@ def sql_text(name: str) -> str:
     return (SQL_FOLDER / f"{name}.sql").read_text(encoding="utf-8")
 
 
+def current_database(con: duckdb.DuckDBPyConnection) -> str:
+    return con.execute("SELECT current_database()").fetchall()[0][0]
+
+
 class Job:
     """A cursor of its own for one piece of work: a CALL, or reading a model.
 
@@ -103,6 +107,10 @@ class Job:
         self.con.execute(f"CREATE TEMP TABLE IF NOT EXISTS {quoted(table)} AS FROM appended_rows LIMIT 0")
         self.con.execute(f"INSERT INTO {quoted('temp', table)} FROM appended_rows")
         self.con.unregister("appended_rows")
+
+    def threads(self) -> int:
+        """How many threads DuckDB may use, and so how many the job's own work may."""
+        return self.con.execute("SELECT current_setting('threads')").fetchall()[0][0]
 
     def count(self, table: str) -> int:
         return len(self.con.table(table))

@@ -45,7 +45,7 @@ class Evaluated(Struct):
     note: str | None
 
 
-@procedure(reads="table", writes="models")
+@procedure(writes="models")
 def evaluate_model(job: Job, options: EvaluateOptions) -> list[Evaluated]:
     header = stored_model(job, options)
     methods = [model.method for model in scored(job, options)]

@@ -27,7 +27,7 @@ class Loaded(Struct):
     note: str | None = None  # beside 'kept': the trips made, and how the source was read
 
 
-@procedure(reads="table or files", writes="trips")
+@procedure(writes="trips", takes_files=True)
 def load_trips(job: Job, options: LoadOptions) -> list[Loaded]:
     from stpme_db.loading.reading import Reading
     from stpme_db.loading.storing import find_target, store

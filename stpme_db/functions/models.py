@@ -16,12 +16,12 @@ class Dropped(Struct):
     part: str
 
 
-@procedure(reads="table", writes="models")
+@procedure(writes="models")
 def train_model(job: Job, options: TrainOptions) -> list[Trained]:
     return [destinations.train(job, options, job.count("source"))]
 
 
-@procedure(reads="table", writes="models")
+@procedure(writes="models")
 def update_model(job: Job, options: UpdateOptions) -> list[Updated]:
     job.variables["model"], headers = options.model, store.headers_of(job)
     trained = [header for header in headers if header.model == options.model and header.method != "untrained"]
@@ -39,12 +39,12 @@ def _update(job: Job, header: store.Header, source: str) -> Updated:
     return Updated(header.model, header.part, trips, job.count("source") - trips)
 
 
-@procedure(reads="table", writes="models and trips")
+@procedure(writes="models and trips")
 def forget_object(job: Job, options: ForgetOptions) -> list[Change]:
     return forget(job, str(options.object_id), has_source=options.source is not None)
 
 
-@procedure(reads="nothing", writes="models")
+@procedure(writes="models")
 def drop_model(job: Job, options: DropOptions) -> list[Dropped]:
     parts = sorted(header.part for header in store.headers_of(job) if header.model == options.name)
     if not parts:

@@ -46,7 +46,7 @@ class TrainedRoads(Struct):
     seconds: float
 
 
-@procedure(reads="table or files", writes="models")
+@procedure(writes="models", takes_files=True)
 def load_roads(job: Job, options: LoadRoadsOptions) -> list[LoadedRoads]:
     from stpme_db.roads.loading import load_network
 
@@ -55,7 +55,7 @@ def load_roads(job: Job, options: LoadRoadsOptions) -> list[LoadedRoads]:
     return [LoadedRoads(options.model, **summary, seconds=round(time.perf_counter() - began, 2))]
 
 
-@procedure(reads="table", writes="models")
+@procedure(writes="models")
 def train_road_model(job: Job, options: TrainRoadsOptions) -> list[TrainedRoads]:
     from stpme_db.roads.training import train
 

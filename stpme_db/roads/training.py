@@ -57,8 +57,7 @@ def update(job: Job, header: store.Header) -> int:
 
 
 def _learner(job: Job, learnt: Learnt) -> Learner:
-    ((threads,),) = job.con.execute("SELECT current_setting('threads')").fetchall()
-    return Learner(*learnt, threads, job.report)
+    return Learner(*learnt, job.threads(), job.report)
 
 
 def _sample(job: Job, learnt: Learnt, max_fixes: int) -> Tracks:

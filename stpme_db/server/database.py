@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import duckdb
 
-from stpme_db.job import Job
+from stpme_db.job import Job, current_database
 from stpme_db.registration import session_of
 from stpme_db.server.types import SCALARS
 
@@ -38,7 +38,7 @@ class Database:
         self._owners = 0
         self._eras = itertools.count()
         self._era = next(self._eras)
-        ((self.name,),) = con.execute("SELECT current_database()").fetchall()
+        self.name = current_database(con)
         with Job(con, self.name) as job:
             job.run("server/setup", memory=f"{memory_bytes}B")
             job.run("server/types", types=[kind._asdict() | {"array_oid": kind.array().oid} for kind in SCALARS])

@@ -13,7 +13,7 @@ from pyspark.sql import DataFrame
 from stpme_db import destinations
 from stpme_db.calls import committing, decode_options
 from stpme_db.dbapi import connect
-from stpme_db.job import Job
+from stpme_db.job import Job, current_database
 from stpme_db.options import TrainOptions
 from stpme_db.registration import session_of
 from stpme_db.spark.partitions import arrow_schema, pool, run_on_partition
@@ -38,12 +38,11 @@ def train_model(trips: DataFrame, database: str | os.PathLike[str], **options: A
     cached: list[DataFrame] = []
     try:
         with connect(database) as con:
-            ((name,),) = con.execute("SELECT current_database()")
             session = session_of(con.duckdb)
             chosen = decode_options(
                 "train_model", TrainOptions, msgspec.json.encode({"source": "the DataFrame", **options})
             )
-            with Job(session.cursor, name) as job, committing(session, job, "models"):
+            with Job(session.cursor, current_database(con.duckdb)) as job, committing(session, job, "models"):
                 trained = destinations.train(job, chosen, rows, partial(_SparkTraining, trips, cached))
     finally:
         for frame in cached:

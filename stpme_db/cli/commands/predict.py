@@ -32,8 +32,8 @@ def predict(db: Path, files: tuple[Path, ...], k: int, model: str, output: Path 
 
 
 def _predictions(options: LoadOptions, model: str, k: int, con: Any) -> object:
-    from stpme_db.job import Job
+    from stpme_db.job import Job, current_database
     from stpme_db.loading.predicting import predictions
 
-    ((database,),) = con.execute("SELECT current_database()").fetchall()
-    return predictions(Job(con, database), options, model, k)  # the job's cursor lives as long as the result
+    job = Job(con, current_database(con))  # its cursor lives as long as the result
+    return predictions(job, options, model, k)

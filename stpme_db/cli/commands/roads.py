@@ -66,8 +66,8 @@ def match(db: Path, files: tuple[Path, ...], model: str, output: Path | None, **
 
 
 def _routes(options: LoadOptions, model: str, con: Any) -> object:
-    from stpme_db.job import Job
+    from stpme_db.job import Job, current_database
     from stpme_db.roads.matching import matched_routes
 
-    ((database,),) = con.execute("SELECT current_database()").fetchall()
-    return matched_routes(Job(con, database), options, model)  # the job's cursor lives as long as the result
+    job = Job(con, current_database(con))  # its cursor lives as long as the result
+    return matched_routes(job, options, model)

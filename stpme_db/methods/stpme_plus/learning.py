@@ -58,8 +58,7 @@ def learn(training: Training) -> None:
     if len(sample.places):
         space = StateSpace(states, clock_of(training.timezone), training.options.timeslots)
         model = read_model(job, space, summary, past)
-        ((threads,),) = job.con.sql("SELECT current_setting('threads')").fetchall()
-        calibration = fit(model, sample, summary.trips, threads)
+        calibration = fit(model, sample, summary.trips, job.threads())
         write_networks(job, model.networks)
         summary = summary._replace(trips=summary.trips + len(sample.places), calibration=calibration)
     training.settings["stpme_plus"] = with_names(summary)
