@@ -1,7 +1,15 @@
-"""Users' names for tables, as SQL. sqlglot is imported late because most processes only predict."""
+"""Users' names for tables and files. sqlglot is imported late because most processes only predict."""
 
 import re
 from functools import lru_cache
+
+ENDINGS = {
+    "csv": "csv|tsv|tab|txt|log|dat|plt",
+    "parquet": "parquet|geoparquet|pq",
+    "json": "json|jsonl|ndjson|geojson|geojsonl",
+    "gpx": "gpx",
+    "other": "xlsx?|ods|zip|7z|tar|tgz|bz2|xz|shp|gpkg|kml|kmz|fit|tcx|xml|osm|pbf|feather|arrow|duckdb|db",
+}
 
 
 @lru_cache
@@ -26,11 +34,13 @@ def name_parts(name: str) -> list[str]:
     return parts if ".".join(spellings) == name else [name]
 
 
+def format_of(file: str) -> str | None:
+    """The key in ENDINGS of a file's ending, which may be followed by that of a compression."""
+    return next((kind for kind, ends in ENDINGS.items() if re.search(rf"(?i)\.({ends})(\.gz|\.zst)?$", file)), None)
+
+
 def is_path(source: str | list[str]) -> bool:
     """Whether a loader's source names files: it has a slash, a wildcard or a file's ending, and no quotes."""
-    endings = (
-        "csv|tsv|tab|txt|log|dat|plt|gz|zst|parquet|geoparquet|pq|json|jsonl|ndjson|geojson|geojsonl|gpx|xlsx|xls|zip|"
-        "pbf|osm|xml|bz2"
-    )
-    pattern = rf'(?is)(?!.*"$)(.*[/\\*].*|.*\.({endings})|\.\.?)'
-    return not isinstance(source, str) or re.fullmatch(pattern, source) is not None
+    if not isinstance(source, str) or format_of(source):
+        return True
+    return not source.endswith('"') and re.search(r"[/\\*]|^\.\.?$", source) is not None

@@ -25,7 +25,7 @@ TOWN_DEGREES = 1.0
 
 
 def refuse_misread(job: Job, roles: Roles, files: list[str]) -> None:
-    for file, fault, example in job.run("trips/misread_files", faults=list(FAULTS)).fetchall():
+    for file, fault, example in job.run("trips/reading/misread_files", faults=list(FAULTS)).fetchall():
         names = {"ts": "the geometry"} | roles.names
         raise UsageError(f"{files[file]}: " + FAULTS[fault].format(example=example, exchange=_exchange(roles), **names))
 

@@ -51,7 +51,7 @@ def _sheet(job: Job, files: list[str], layout: Layout, encoding: str, *, strict:
     fields = [f"field_{i}" for i in range(len(layout.names) + 1)]
     rows = query(
         job,
-        "trips/csv_rows",
+        "trips/sheets/csv_rows",
         files=files,
         fields=dict.fromkeys(fields, "VARCHAR"),
         delimiter=layout.delimiter,
@@ -69,7 +69,7 @@ def _sheet(job: Job, files: list[str], layout: Layout, encoding: str, *, strict:
 
 def _refuse_open_quotes(job: Job, files: list[str], rows: DuckDBPyRelation, layout: Layout) -> None:
     job.con.register("csv_rows", rows)
-    found = job.run("trips/open_quotes", delimiter=layout.delimiter, fields=len(layout.names)).fetchall()
+    found = job.run("trips/sheets/open_quotes", delimiter=layout.delimiter, fields=len(layout.names)).fetchall()
     for file, text in found:
         raise UsageError(f'{files[file]} has a quote that is not closed on its line, at "{text}; close or remove it')
 

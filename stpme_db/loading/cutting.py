@@ -154,9 +154,9 @@ def _ordered_fixes(reading: Reading, with_motion: bool) -> Iterator[pa.RecordBat
     """
     job, starts = reading.job, []
     if SORTED_FIXES < reading.usable <= MOST_RANGES * SORTED_FIXES:
-        starts = job.table("trips/object_ranges", size=SORTED_FIXES, every=1000)[0].to_pylist()
+        starts = job.table("trips/cutting/object_ranges", size=SORTED_FIXES, every=1000)[0].to_pylist()
     for low, high in pairwise(["", *starts, None]):
-        ordered = query(job, "trips/ordered_fixes", low=low, high=high)
+        ordered = query(job, "trips/cutting/ordered_fixes", low=low, high=high)
         yield from ordered.select(StarExpression(exclude=[] if with_motion else MOTION)).to_arrow_reader(BATCH_FIXES)
 
 

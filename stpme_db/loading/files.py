@@ -17,15 +17,9 @@ from stpme_db.loading.json_files import json_sheets
 from stpme_db.loading.options import PRESETS, LoadOptions
 from stpme_db.loading.queries import query
 from stpme_db.loading.sheets import Sheet, typed_sheet
+from stpme_db.names import format_of
 from stpme_db.udfs.errors import UsageError
 
-ENDINGS = {
-    "csv": "csv|tsv|tab|txt|log|dat|plt",
-    "parquet": "parquet|geoparquet|pq",
-    "json": "json|jsonl|ndjson|geojson|geojsonl",
-    "gpx": "gpx",
-}
-NOT_READ = r"(?i).*\.(xlsx?|ods|zip|7z|tar|tgz|tar\.gz|bz2|xz|shp|gpkg|kml|kmz|fit|tcx|xml|feather|arrow|duckdb|db)"
 NOT_DATA = r"(?i)[._~].*|(readme|licen[cs]e)\b.*|labels\.txt"
 
 
@@ -35,7 +29,7 @@ def find_files(job: Job, source: str | list[str]) -> list[str]:
     for given in [source] if isinstance(source, str) else source:
         path = Path(given).expanduser()
         pattern = glob.escape(str(path)) if path.exists() else str(path)
-        files = [file for (file,) in job.run("trips/files", pattern=pattern + "/**" * path.is_dir()).fetchall()]
+        files = [file for (file,) in job.run("trips/sheets/files", pattern=pattern + "/**" * path.is_dir()).fetchall()]
         if path.is_dir():
             files = [file for file in files if kind_of(file) and not re.fullmatch(NOT_DATA, Path(file).name)]
         if not files:
@@ -50,7 +44,7 @@ def sheets_of(job: Job, files: list[str], options: LoadOptions) -> Iterator[Shee
     for file in files:
         if not Path(file).stat().st_size:
             continue
-        if not options.format and re.fullmatch(NOT_READ, file):
+        if not options.format and format_of(file) == "other":
             raise UsageError(f"{file} is not CSV, Parquet, JSON or GPX; unpack it, or save it as one of those")
         kinds["csv" if options.format in PRESETS else options.format or kind_of(file) or "csv"].append(file)
     readers = {"csv": csv_sheets, "parquet": _parquet_sheets, "json": json_sheets, "gpx": gpx_sheets}
@@ -77,7 +71,8 @@ def objects_of(files: list[str], pattern: str | None) -> dict[str, str]:
 
 
 def kind_of(file: str) -> str | None:
-    return next((kind for kind, ends in ENDINGS.items() if re.search(rf"(?i)\.({ends})(\.gz|\.zst)?$", file)), None)
+    """Which of the readers takes a file, if any does."""
+    return None if format_of(file) == "other" else format_of(file)
 
 
 def _parquet_sheets(job: Job, files: list[str], _options: LoadOptions) -> Iterator[Sheet]:
@@ -88,4 +83,4 @@ def _parquet_sheets(job: Job, files: list[str], _options: LoadOptions) -> Iterat
         except (pa.ArrowInvalid, OSError) as error:
             raise UsageError(f"{file} cannot be read as Parquet: {error}") from None
     for group in alike.values():
-        yield typed_sheet(group, query(job, "trips/parquet_rows", files=group))
+        yield typed_sheet(group, query(job, "trips/sheets/parquet_rows", files=group))

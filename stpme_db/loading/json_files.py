@@ -49,7 +49,7 @@ def json_sheets(job: Job, files: list[str], _options: LoadOptions) -> Iterator[S
 def _sheet(job: Job, files: list[str], by_line: bool) -> Sheet:
     """A record with no position may wrap the real ones, as GeoJSON does its features, and lends them its ids."""
     largest = LARGEST_LINE_BYTES if by_line else LARGEST_DOCUMENT_BYTES
-    rows = query(job, "trips/json_rows", files=files, by_line=by_line, largest=largest)
+    rows = query(job, "trips/sheets/json_rows", files=files, by_line=by_line, largest=largest)
     fields, columns = _fields(rows), dict[str, Expression]()
     wrappers = [name for name, field in fields.items() if field.nests and words_of(name) not in TRAJ_NAMES]
     if "features" in fields or (wrappers and not any(candidates(role, list(fields)) for role in ("lon", "geometry"))):

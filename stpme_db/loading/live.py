@@ -11,22 +11,22 @@ from stpme_db.udfs.loading.logs import Rule
 
 
 def trips_under_way(reading: Reading, as_of: pa.Array) -> pa.Table | None:
-    """See sql/trips/under_way.sql. None if there is no usable fix up to then."""
+    """See sql/trips/live/under_way.sql. None if there is no usable fix up to then."""
     job = reading.job
     job.con.register("asked", pa.table({"as_of": as_of}))
-    ((until, is_read),) = job.run("trips/until", clock=job.lend(clock_of(reading.timezone()))).fetchall()
+    ((until, is_read),) = job.run("trips/live/until", clock=job.lend(clock_of(reading.timezone()))).fetchall()
     if not is_read:
         raise UsageError(f"as_of must be a time, such as now() or '2024-03-01 08:30:00+01', and not {as_of[0]}")
     if not _find_last_trips(reading):
         return None
-    return job.table("trips/under_way", as_of=until, stop_m=reading.options.stop_m)
+    return job.table("trips/live/under_way", as_of=until, stop_m=reading.options.stop_m)
 
 
 def trips_to_predict(reading: Reading) -> None:
-    """Make the job's table `to_predict`: see sql/trips/to_predict.sql."""
+    """Make the job's table `to_predict`: see sql/trips/live/to_predict.sql."""
     if not _find_last_trips(reading, every_id=True):
-        reading.job.run("trips/no_last_trips")
-    reading.job.run("trips/to_predict")
+        reading.job.run("trips/live/no_last_trips")
+    reading.job.run("trips/live/to_predict")
 
 
 def _find_last_trips(reading: Reading, every_id: bool = False) -> bool:

@@ -21,13 +21,13 @@ def predictions(job: Job, options: LoadOptions, model: str, k: int | None) -> du
         job.con.execute(f"SET {setting} = ?", [value])
     if (trips := _typed_trips(job, options)) is not None:
         job.con.register("to_predict", trips.select("*, NULL::VARCHAR AS cause"))
-        return job.con.sql(sql_text("trips/predictions"))
+        return job.con.sql(sql_text("trips/live/predictions"))
     reading = Reading(job, options, timezone)
     reading.read_files()
     reading.refuse_if_empty(may_be_unusable=True)
     trips_to_predict(reading)
     has_ids = reading.has("trip_id") or any(roles.is_trip_a_row for roles in reading.roles)
-    return job.con.sql(sql_text("trips/predictions")).select("*" if has_ids else "* EXCLUDE (trip_id)")
+    return job.con.sql(sql_text("trips/live/predictions")).select("*" if has_ids else "* EXCLUDE (trip_id)")
 
 
 def _typed_trips(job: Job, options: LoadOptions) -> duckdb.DuckDBPyRelation | None:
@@ -35,7 +35,7 @@ def _typed_trips(job: Job, options: LoadOptions) -> duckdb.DuckDBPyRelation | No
     files = find_files(job, options.source)
     if options.columns or options.timezone or any((options.format or kind_of(file)) != "parquet" for file in files):
         return None
-    rows = query(job, "trips/parquet_rows", files=files).select(duckdb.StarExpression(exclude=[FILE]))
+    rows = query(job, "trips/sheets/parquet_rows", files=files).select(duckdb.StarExpression(exclude=[FILE]))
     has_traj = any(
         name.lower() == "traj" and kind.id == "list" for name, kind in zip(rows.columns, rows.types, strict=True)
     )

@@ -1,4 +1,4 @@
-"""From a source to the job's table `fixes`: see sql/trips/fixes.sql."""
+"""From a source to the job's table `fixes`: see sql/trips/reading/fixes.sql."""
 
 import re
 
@@ -48,8 +48,9 @@ class Reading:
         self._places: list[tuple[float, float]] = []  # the busiest first
         if options.timezone:
             clock_of(options.timezone)  # refuses a wrong name before the work is done
-        job.run("trips/spellings")
-        job.run("trips/fixes", rules=[rule.name.lower() for rule in Rule])
+        for macros in ("values", "times", "shapes"):
+            job.run(f"trips/spelling/{macros}")
+        job.run("trips/reading/fixes", rules=[rule.name.lower() for rule in Rule])
 
     def read_table(self, rows: duckdb.DuckDBPyRelation) -> None:
         name, self.options = str(self.options.source), with_preset(self.options)
@@ -117,7 +118,7 @@ class Reading:
         if len(sheet.files) > FEW_FILES:  # keeping many files in order doubles the time
             job.con.execute("SET SESSION preserve_insertion_order = false")
         job.run(
-            "trips/add_fixes",
+            "trips/reading/add_fixes",
             objects=[objects[file] for file in sheet.files],
             has_objects="object_id" in roles.names,
             rule=rule.name.lower(),
@@ -145,11 +146,11 @@ class Reading:
     def _finish(self) -> None:
         """Check the fixes as a whole, and make the view `log_fixes`, in which their times are in UTC."""
         job = self.job
-        extent = job.row("trips/extent")
-        self.usable, self.problems = extent["fixes"], dict(job.run("trips/problem_counts").fetchall())
+        extent = job.row("trips/reading/extent")
+        self.usable, self.problems = extent["fixes"], dict(job.run("trips/reading/problem_counts").fetchall())
         if extent["are_dates"] and extent["first_ts"] < extent["last_ts"]:
             raise UsageError("the times are dates alone; name the time of day with columns := {date: '…', ts: '…'}")
-        self._places = job.run("trips/busiest_places", every=self.usable // PLACE_SAMPLE + 1).fetchall()
+        self._places = job.run("trips/reading/busiest_places", every=self.usable // PLACE_SAMPLE + 1).fetchall()
         if self.roles and not self._usual_timezone:
             checks.refuse_swapped_onto_the_sea(self._places, self.roles[0])
         clock, offset = UTC_CLOCK, None
@@ -161,7 +162,7 @@ class Reading:
             self._note(f"times with no zone are in {zone}")
         elif not any(note.startswith("times") for note in self.notes):
             self._note("times carry their zone or count from 1970 UTC")
-        job.run("trips/log_fixes", clock=job.lend(clock), steady_offset=offset, mps_by_file=self._mps_by_file)
+        job.run("trips/reading/log_fixes", clock=job.lend(clock), steady_offset=offset, mps_by_file=self._mps_by_file)
 
     def _note(self, note: str) -> None:
         if note not in self.notes:
@@ -182,7 +183,7 @@ class Reading:
         shape = "shapes" if "geometry" in roles.names else "lists" if roles.has_lists else "fixes"
         if shape == "shapes" and roles.is_trip_a_row and not interval_s:
             checks.refuse_lines_with_one_time(roles)
-        self.job.run(f"trips/spelled_{shape}")
+        self.job.run(f"trips/spelling/spelled_{shape}")
 
     def _rule(self, sheet: Sheet, roles: Roles) -> Rule:
         if "trip_id" in roles.names or (roles.is_trip_a_row and self.options.trip_rule == "auto"):

@@ -19,7 +19,7 @@ def speed_unit(job: Job, roles: Roles) -> str | None:
     for unit, spelling in SPELLINGS.items():
         if re.search(f" ({spelling}) ", words_of(roles.names["speed"])):
             return unit
-    found = job.row("trips/speed_ratio")
+    found = job.row("trips/reading/speed_ratio")
     if found["steps"] < LEAST_STEPS:
         return None
     misses = {unit: abs(math.log(found["ratio"] * mps / STRAIGHTNESS)) for unit, mps in MPS.items()}

@@ -45,8 +45,8 @@ def find_target(job: Job, table_name: str) -> Target:
     schema = qualifiers[0] if qualifiers else job.callers_schema
     key = ".".join(part if re.fullmatch(r"\w+", part) else quoted(part) for part in (schema, name)).lower()
     job.variables |= {"table": key, "schema": schema, "name": name}
-    columns = {column for (column,) in job.run("trips/columns_of_table", database=job.database).fetchall()}
-    is_listed = "stpme_trips_tables" in job.stored_tables() and job.run("trips/is_listed").fetchall()
+    columns = {column for (column,) in job.run("trips/storing/columns_of_table", database=job.database).fetchall()}
+    is_listed = "stpme_trips_tables" in job.stored_tables() and job.run("trips/storing/is_listed").fetchall()
     if columns and not (is_listed and columns >= COLUMNS):
         raise UsageError(f"{table_name} exists, and load_trips did not make it; drop it, or set another table_name")
     return Target(schema, name, quoted(job.database, schema, name), key, bool(columns))
@@ -63,8 +63,8 @@ def store(reading: Reading, writer: Job, target: Target) -> Stored:
         has_motion = "speed_mps" in str(job.con.sql(f"SELECT traj FROM {target.sql}").types[0])
     counts, trips = _store_batches(reading, writer, target, has_motion)
     if reading.usable and any(roles.is_trip_a_row or "trip_id" in roles.names for roles in reading.roles):
-        writer.con.register("new_keys", job.table("trips/new_keys"))
-        run_on(writer, target.sql, "trips/distinct_trip_ids")
+        writer.con.register("new_keys", job.table("trips/storing/new_keys"))
+        run_on(writer, target.sql, "trips/storing/distinct_trip_ids")
     return Stored(dict(zip(OUTCOMES, counts.tolist(), strict=True)), trips - replaced)
 
 
@@ -79,26 +79,26 @@ def _start(writer: Job) -> int:
 def _reopen(reading: Reading, writer: Job, target: Target) -> int:
     """Take back the stored fixes that the new ones bear on, and return how many trips that removes."""
     job = reading.job
-    ((earliest,),) = job.run("trips/reopened").fetchall()
+    ((earliest,),) = job.run("trips/storing/reopened").fetchall()
     if earliest is None:
         return 0
-    stored_files = run_on(job, target.sql, "trips/stored_fixes", earliest=earliest, files=len(reading.files))
+    stored_files = run_on(job, target.sql, "trips/storing/stored_fixes", earliest=earliest, files=len(reading.files))
     reading.files += [file for (file,) in stored_files.fetchall()]
     writer.con.register("reopened", job.con.table("reopened").to_arrow_table())
     replaced = {}
     for table in ("reopened_trips", "reopened_rejects"):
         replaced[table] = job.con.table(table).filter("is_replaced").select("row").to_arrow_table()
         writer.con.register(table, replaced[table])
-    run_on(writer, target.sql, "trips/remove_reopened", earliest=earliest)
+    run_on(writer, target.sql, "trips/storing/remove_reopened", earliest=earliest)
     return len(replaced["reopened_trips"])
 
 
 def _store_unusable(reading: Reading, writer: Job, target: Target) -> None:
     if reading.problems:
         job = reading.job
-        job.run("trips/unusable_fixes", files=reading.files)
+        job.run("trips/storing/unusable_fixes", files=reading.files)
         if target.exists:
-            job.run("trips/unusable_once")
+            job.run("trips/storing/unusable_once")
         slot = Slot(writer, "new_rejects")
         for rejects in job.con.table("unusable_fixes").to_arrow_reader():
             slot.fill(pa.table(rejects))
@@ -127,6 +127,6 @@ def _store_batches(reading: Reading, writer: Job, target: Target, has_motion: bo
 def _write(writer: Job, target: Target, is_new: bool) -> None:
     if is_new:
         run_on(writer, target.sql, "trips/trips")
-    run_on(writer, target.sql, "trips/add_trips")
+    run_on(writer, target.sql, "trips/storing/add_trips")
     writer.run("trips/stpme_rejected_fixes")
     writer.run("trips/stpme_seams")

@@ -26,7 +26,7 @@ def date_order(job: Job, roles: Roles, options: LoadOptions) -> str:
     if not name or not any(re.match(NUMERIC_DATE, value) for value in roles.values(name)):
         return "unknown"
     found, advice = (
-        job.row("trips/date_orders", pattern=NUMERIC_DATE),
+        job.row("trips/spelling/date_orders", pattern=NUMERIC_DATE),
         "set time_format := 'day first' or 'month first'",
     )
     if found["year_first"]:
@@ -63,6 +63,6 @@ def settle_repeated_hours(job: Job, clock: Clock, first_ts: int, last_ts: int) -
         before, after = map(int, clock.offsets[change : change + 2])
         if after < before:
             start, end = int(clock.changes[change]) + after, int(clock.changes[change]) + before
-            fixes = job.arrays("trips/repeated_hour", start=start, end=end, margin=HOUR)
+            fixes = job.arrays("trips/reading/repeated_hour", start=start, end=end, margin=HOUR)
             job.con.register("second_pass", pa.table({"row": fixes["row"][in_second_pass(start, end, **fixes)]}))
-            job.run("trips/second_pass", offset=after)
+            job.run("trips/reading/second_pass", offset=after)
