@@ -14,11 +14,10 @@ from stpme_db.predictors import DestinationPredictor, Ranker
 from stpme_db.registration import session_of
 from stpme_db.session import Session
 from stpme_db.udfs.answers import NO_CELL
-from stpme_db.udfs.arrow_in import read_only
 from stpme_db.udfs.clock import SECOND
 from stpme_db.udfs.errors import PROBLEM_TEXTS, Problem, UsageError
 from stpme_db.udfs.hashing import NO_OBJECT, object_key
-from stpme_db.udfs.jit import Ints
+from stpme_db.udfs.jit import Ints, read_only
 from stpme_db.udfs.trajectories import NO_TIME, Cleaned, Trajectories, clean
 
 Fixes = Iterable[Mapping[str, Any] | Sequence[Any] | None] | None

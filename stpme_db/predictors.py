@@ -62,7 +62,8 @@ class NextCellPredictor(Ranker):
 
     def __init__(self, job: Job, header: Header) -> None:
         super().__init__(job, header, "state")
-        self._model = read_backoff(job, self.basis, "next", by_entropy=header.settings["location_entropy"])
+        model = read_backoff(job, self.basis, "next", by_entropy=header.settings["location_entropy"])
+        self._rank = markov.ranker(self.basis.space, model, moving_on=True)
 
     def _fill(self, trajectories: Trajectories, objects: Ints, ranking: Ranking) -> None:
-        markov.rank(self.basis.space, self._model, True, trajectories, ranking)
+        self._rank(trajectories, ranking)

@@ -1,26 +1,17 @@
 """Arrow columns, in any layout that DuckDB's settings produce, as the arrays that kernels take."""
 
-from typing import Any
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from stpme_db.udfs.clock import UTC_CLOCK, Clock
 from stpme_db.udfs.errors import UsageError
 from stpme_db.udfs.hashing import object_keys
-from stpme_db.udfs.jit import Floats, Ints
+from stpme_db.udfs.jit import Floats, Ints, read_only
 from stpme_db.udfs.region import EVERYWHERE
 from stpme_db.udfs.trajectories import NO_TIME, Cleaned, Trajectories, clean, from_wall_clock
 
 TRAJ_HINT = "traj must be a list of STRUCT(ts TIMESTAMPTZ, lon DOUBLE, lat DOUBLE), as trajectory(ts, lon, lat) makes"
-
-
-def read_only(array: NDArray[Any]) -> NDArray[Any]:
-    """Arrow's arrays are read-only, and numba would compile a kernel again for one that is not."""
-    array.setflags(write=False)
-    return array
 
 
 def read_floats(column: pa.Array) -> Floats:

@@ -6,6 +6,7 @@ from stpme_db.udfs.jit import kernel
 
 EARTH_RADIUS_M = 6_371_000.0
 METRES_PER_DEGREE = EARTH_RADIUS_M * math.pi / 180
+FLAT_DEGREES = 0.05  # over a shorter step, taking the Earth as flat is right to seven digits
 
 
 @kernel
@@ -24,6 +25,9 @@ def metres_per_degree_east(lat: float) -> float:
 @kernel
 def distance_m(lon: float, lat: float, to_lon: float, to_lat: float) -> float:
     """The great-circle distance."""
+    if abs(to_lon - lon) + abs(to_lat - lat) < FLAT_DEGREES:
+        x, y = (to_lon - lon) * metres_per_degree_east((lat + to_lat) / 2), (to_lat - lat) * METRES_PER_DEGREE
+        return math.sqrt(x * x + y * y)
     across = math.sin(math.radians(to_lon - lon) / 2) ** 2
     along = math.sin(math.radians(to_lat - lat) / 2) ** 2
     haversine = along + math.cos(math.radians(lat)) * math.cos(math.radians(to_lat)) * across

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from stpme_db.udfs.jit import Floats, Int32s, Ints, kernel
-from stpme_db.udfs.quadtree import FINEST_LEVEL, finest_cell, level_of
+from stpme_db.udfs.quadtree import FINEST_LEVEL, bounds, finest_cell, level_of
 
 OUTSIDE = -1
+MARGIN = 1e-9  # degrees, beyond the reach of rounding
 
 
 class Grid(NamedTuple):
@@ -15,6 +16,7 @@ class Grid(NamedTuple):
 
     node_ids: Ints
     children: Int32s  # four for each node; OUTSIDE where the grid has no cell
+    insides: Floats  # for each cell, a box just within it: west, south, east, north
     size: int
     root_shift: int  # the bits of a finest cell's id that lie below the root
 
@@ -41,7 +43,8 @@ def build_grid(cells: Ints) -> Grid:
     parents = by_id[np.searchsorted(node_ids, node_ids[below_root] >> 2, sorter=by_id)]
     children = np.full((len(node_ids), 4), OUTSIDE, np.int32)
     children[parents, node_ids[below_root] & 3] = below_root
-    return Grid(node_ids, children, len(cells), 2 * (FINEST_LEVEL - int(level_of(tops)[0])))
+    insides = np.column_stack(list(bounds(cells).values())) + np.array([MARGIN, MARGIN, -MARGIN, -MARGIN])
+    return Grid(node_ids, children, insides, len(cells), 2 * (FINEST_LEVEL - int(level_of(tops)[0])))
 
 
 def parents_of(grid: Grid) -> Ints:
@@ -72,6 +75,15 @@ def locate(grid: Grid, lon: float, lat: float) -> int:
     """The number of the cell that holds a valid position, or OUTSIDE."""
     node = deepest_node(grid, finest_cell(lon, lat))
     return node if node < grid.size else OUTSIDE
+
+
+@kernel
+def locate_from(grid: Grid, cell: int, lon: float, lat: float) -> int:
+    """`locate` for a position that is likely to be in `cell` still."""
+    box = grid.insides
+    if cell != OUTSIDE and (box[cell, 0] < lon) & (box[cell, 1] < lat) & (lon < box[cell, 2]) & (lat < box[cell, 3]):
+        return cell
+    return locate(grid, lon, lat)
 
 
 @kernel

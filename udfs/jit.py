@@ -8,13 +8,15 @@ import hashlib
 import inspect
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 import platformdirs
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
@@ -37,11 +39,19 @@ def compiler(**options: Any) -> Callable[[F], F]:
         users_folder = numba.config.CACHE_DIR
         numba.config.CACHE_DIR = _cache_folder(Path(inspect.getfile(function)).parent, users_folder)
         with suppress(RuntimeError):  # no folder is writable, so each process compiles
-            compiled.enable_caching()
+            compiled._cache = _Cache(function)
         numba.config.CACHE_DIR = users_folder
         return cast(F, compiled)
 
     return compile_lazily
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """numba would first import its whole compiler, and SciPy, which takes a third of a short process."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 @cache
@@ -54,6 +64,31 @@ def _cache_folder(package: Path, users_folder: str) -> str:
 
 # A kernel that neither makes nor returns an array needs no reference counts, which cost more than its work.
 kernel = compiler(_nrt=False)
-# The same, free to reorder floating-point sums so that loops use SIMD.
+# The same, for only other kernels to call: it compiles faster without an entrance for Python.
+inner_kernel = compiler(_nrt=False, no_cpython_wrapper=True)
+# The same as the first, free to reorder floating-point sums so that loops use SIMD.
 simd_kernel = compiler(_nrt=False, fastmath={"reassoc", "contract", "nsz", "arcp"})
 allocating_kernel = compiler()
+
+
+def bound(function: Callable[..., None], *model: object) -> Callable[..., None]:
+    """`partial` for a kernel whose other arguments always have the same types, as these are checked only once.
+
+    numba takes longer to check the types in a model's NamedTuples than a kernel takes to answer one trip.
+    """
+    if numba.config.DISABLE_JIT:
+        return partial(function, *model)
+    entrance = None
+
+    def call(*arguments: object) -> None:
+        nonlocal entrance
+        entrance = entrance or cast(Any, function).compile(tuple(map(numba.typeof, model + arguments)))
+        entrance(*model, *arguments)
+
+    return call
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """Arrow's arrays are read-only, and numba would compile a kernel again for one that is not."""
+    array.setflags(write=False)
+    return array

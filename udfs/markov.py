@@ -1,6 +1,7 @@
 """Prediction with the timed second-order Markov model (Eq. 9 and 10)."""
 
 import math
+from collections.abc import Callable
 from statistics import NormalDist
 
 import numpy as np
@@ -9,7 +10,7 @@ from stpme_db.udfs.answers import COVERAGE, NO_CELL, Arrivals, Ranking
 from stpme_db.udfs.backoff import PRIOR, Backoff
 from stpme_db.udfs.clock import SECOND, timeslot
 from stpme_db.udfs.grid import OUTSIDE, Places, deepest_node
-from stpme_db.udfs.jit import Floats, Ints, allocating_kernel, kernel
+from stpme_db.udfs.jit import Floats, Ints, allocating_kernel, bound, inner_kernel, kernel
 from stpme_db.udfs.least_miss import least_miss
 from stpme_db.udfs.ordered import count_up_to
 from stpme_db.udfs.quadtree import FINEST_LEVEL, finest_cell
@@ -23,7 +24,7 @@ RADIUS_HOLDS = 0.7
 DEVIATIONS = NormalDist().inv_cdf((1 + COVERAGE) / 2)
 
 
-@kernel
+@inner_kernel
 def _context_of(space: StateSpace, model: Backoff, trajectories: Trajectories, trip: int) -> tuple[int, int, float]:
     """The most exact context that training saw, the trip's cell, and the seconds it has spent there."""
     last = trajectories.offsets[trip + 1] - 1
@@ -49,7 +50,7 @@ def seconds_left(log_s: float, spent_s: float) -> float:
     return max(seconds - spent_s, seconds / 4, 0.0)
 
 
-@kernel
+@inner_kernel
 def _probability_of(model: Backoff, context: int, cell: int) -> float:
     scale = 1.0
     while context != OUTSIDE:
@@ -61,7 +62,7 @@ def _probability_of(model: Backoff, context: int, cell: int) -> float:
     return 0.0
 
 
-@kernel
+@inner_kernel
 def _next_likeliest(model: Backoff, context: int, read: Ints, taken: Ints, trip: int) -> tuple[int, float]:
     """Merge the sorted entries along the chain of contexts: the best entry not yet taken, and its probability."""
     best, best_probability, scale, depth = NO_CELL, 0.0, 1.0, 0
@@ -96,12 +97,13 @@ def _rank(
             ranking.seconds[trip, rank] = seconds_left(entry["log_s"], spent_s)
 
 
-def rank(space: StateSpace, model: Backoff, moving_on: bool, trajectories: Trajectories, ranking: Ranking) -> None:
-    """Fill in the likeliest cells. With `moving_on` they are state cells, and the trip's own is ruled out."""
-    _rank(space, model, moving_on, trajectories, np.zeros(LONGEST_CHAIN + model.size, np.int64), ranking)
+def ranker(space: StateSpace, model: Backoff, *, moving_on: bool) -> Callable[[Trajectories, Ranking], None]:
+    """What fills in the likeliest cells. With `moving_on` they are state cells, and the trip's own is ruled out."""
+    rank, room = bound(_rank, space, model, moving_on), LONGEST_CHAIN + model.size
+    return lambda trajectories, ranking: rank(trajectories, np.zeros(room, np.int64), ranking)
 
 
-@kernel
+@inner_kernel
 def _list_chances(model: Backoff, context: int, taken: Ints, trip: int, cells: Ints, chances: Floats) -> int:
     """List the cells that hold nearly all of a context's probability, and return how many they are."""
     listed, total, scale = 0, 0.0, 1.0

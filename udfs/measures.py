@@ -6,6 +6,7 @@ import numpy as np
 
 from stpme_db.udfs.geo import METRES_PER_DEGREE, distance_m, metres_per_degree_east, wrap_lon
 from stpme_db.udfs.jit import Bytes, Floats, Ints, kernel
+from stpme_db.udfs.ordered import count_up_to
 from stpme_db.udfs.trajectories import Trajectories
 
 
@@ -31,11 +32,12 @@ def measure_reaches(trajectories: Trajectories, reaches_m: Floats) -> None:
         reaches_m[trip] = math.sqrt(farthest)
 
 
-def in_first_share(trajectories: Trajectories, shares: Floats) -> np.ndarray:
-    """For each fix, whether it lies within the first share of its trajectory's duration."""
-    offsets, ts = trajectories.offsets, trajectories.ts
-    began, sizes = ts[offsets[:-1]], np.diff(offsets)
-    return ts - np.repeat(began, sizes) <= np.repeat(np.round(shares * (ts[offsets[1:] - 1] - began)), sizes)
+@kernel
+def count_first_shares(trajectories: Trajectories, shares: Floats, counts: Ints) -> None:
+    """How many of each trajectory's fixes lie within the first share of its duration; none for NaN."""
+    for trip, share in enumerate(shares):
+        ts = trajectories.ts[trajectories.offsets[trip] : trajectories.offsets[trip + 1]]
+        counts[trip] = 0 if math.isnan(share) else count_up_to(ts, ts[0] + round(share * (ts[-1] - ts[0])))
 
 
 def lines_as_wkb(trajectories: Trajectories) -> tuple[Ints, Bytes]:

@@ -57,9 +57,12 @@ def level_for(size_m: float, lat: float) -> int:
 
 
 def columns_and_rows(cells: Ints) -> tuple[Ints, Ints]:
-    bits = np.arange(FINEST_LEVEL)
-    pairs = (cells ^ 1 << 2 * level_of(cells))[:, None] >> 2 * bits
-    return ((pairs & 1) << bits).sum(axis=1), ((pairs >> 1 & 1) << bits).sum(axis=1)
+    bits = cells ^ 1 << 2 * level_of(cells)
+    return _even_bits(bits), _even_bits(bits >> 1)
+
+
+def _even_bits(bits: Ints) -> Ints:
+    return sum(((bits >> 2 * place & 1) << place for place in range(FINEST_LEVEL)), np.zeros_like(bits))
 
 
 def bounds(cells: Ints) -> dict[str, Floats]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stpme_db.udfs.clock import SECOND, Clock, timeslot
-from stpme_db.udfs.grid import OUTSIDE, Grid, locate
+from stpme_db.udfs.grid import OUTSIDE, Grid, locate_from
 from stpme_db.udfs.jit import Float32s, Int32s, Ints, kernel
 from stpme_db.udfs.trajectories import Trajectories
 
@@ -51,7 +51,7 @@ def _fill_sequences(space: StateSpace, trajectories: Trajectories, sequences: Se
     for trip in range(len(offsets) - 1):
         current = OUTSIDE
         for i in range(offsets[trip], offsets[trip + 1]):
-            cell = locate(space.grid, lon[i], lat[i])
+            cell = locate_from(space.grid, current, lon[i], lat[i])
             if cell != current and cell != OUTSIDE:
                 current = cell
                 sequences.cells[step] = space.grid.node_ids[cell]
@@ -67,7 +67,7 @@ def last_step(grid: Grid, trajectories: Trajectories, trip: int, cell: int) -> t
     offsets, _, lon, lat = trajectories
     entry = offsets[trip + 1] - 1
     for i in range(entry - 1, offsets[trip] - 1, -1):
-        previous = locate(grid, lon[i], lat[i])
+        previous = locate_from(grid, cell, lon[i], lat[i])
         if previous == cell:
             entry = i
         elif previous != OUTSIDE:

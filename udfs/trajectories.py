@@ -7,7 +7,7 @@ import numpy as np
 from stpme_db.udfs.clock import DAY, SECOND, Clock, utc_time
 from stpme_db.udfs.errors import MOST_FIXES, Problem
 from stpme_db.udfs.geo import distance_m
-from stpme_db.udfs.jit import Bytes, Floats, Ints, kernel
+from stpme_db.udfs.jit import Bytes, Floats, Ints, inner_kernel, kernel, read_only
 from stpme_db.udfs.ordered import sort_pairs
 from stpme_db.udfs.region import in_region
 
@@ -29,10 +29,13 @@ class Trajectories(NamedTuple):
 
 
 class Cleaned(NamedTuple):
-    """The trajectories that can be answered: each has a fix or more, all valid and in strict time order."""
+    """The trajectories that can be answered: each has a fix or more, all valid and in strict time order.
+
+    Their arrays are read-only, and are those given where these need no cleaning.
+    """
 
     trajectories: Trajectories
-    sources: Ints  # for each of their fixes, its place among the fixes given
+    sources: Ints | slice  # picks their fixes from those given
     problems: Bytes  # for each trajectory given, a Problem
 
 
@@ -42,21 +45,21 @@ def clean(given: Trajectories, region: Ints) -> Cleaned:
     Unusable are: an invalid time or position, (0, 0), all but one of the fixes that share a time, and a stray.
     """
     rows, fixes = len(given.offsets) - 1, len(given.ts)
-    offsets, ts, sources = np.zeros(rows + 1, np.int64), np.empty(fixes, np.int64), np.empty(fixes, np.int64)
-    lon, lat, problems = np.empty(fixes), np.empty(fixes), np.empty(rows, np.uint8)
-    kept = Trajectories(offsets, ts, lon, lat)
-    rows_kept, end = _clean(given, region, kept, sources, problems)
-    if end < fixes or rows_kept < rows:
-        kept, sources = Trajectories(offsets[: rows_kept + 1], ts[:end], lon[:end], lat[:end]), sources[:end]
-    return Cleaned(kept, sources, problems)
+    problems = np.zeros(rows, np.uint8)
+    if _all_clean(given, region):
+        return Cleaned(given, slice(None), problems)
+    kept = Trajectories(np.zeros(rows + 1, np.int64), np.empty(fixes, np.int64), np.empty(fixes), np.empty(fixes))
+    sources = np.empty(fixes, np.int64)
+    rows, end = _clean(given, region, kept, sources, problems)
+    columns = kept.offsets[: rows + 1], kept.ts[:end], kept.lon[:end], kept.lat[:end]
+    return Cleaned(Trajectories(*map(read_only, columns)), sources[:end], problems)
 
 
 def from_wall_clock(given: Trajectories, clock: Clock) -> Trajectories:
     """The same fixes, with times that were written in local time moved to UTC."""
     ts = given.ts.copy()
     _to_utc(clock, ts)
-    ts.flags.writeable = False  # like the other arrays given, so that `clean` is compiled once
-    return given._replace(ts=ts)
+    return given._replace(ts=read_only(ts))
 
 
 @kernel
@@ -64,6 +67,33 @@ def _to_utc(clock: Clock, ts: Ints) -> None:
     for i in range(len(ts)):
         if EARLIEST < ts[i] < LATEST:
             ts[i] = utc_time(clock, ts[i])
+
+
+@inner_kernel
+def _is_valid(ts: int, lon: float, lat: float) -> bool:
+    return (ts > EARLIEST) & (ts < LATEST) & (abs(lon) <= 180) & (abs(lat) <= 90) & ((lon != 0) | (lat != 0))
+
+
+@inner_kernel
+def _is_long(east: float, north: float) -> bool:
+    """Whether a step, in degrees, could be to a stray."""
+    return (abs(east) > STRAY_DEGREES) | (abs(north) > STRAY_DEGREES)
+
+
+@kernel
+def _all_clean(given: Trajectories, region: Ints) -> bool:
+    offsets, ts, lon, lat = given
+    for row in range(len(offsets) - 1):
+        first, last = offsets[row], offsets[row + 1] - 1
+        if not (0 <= last - first < MOST_FIXES and in_region(region, lon[last], lat[last])):
+            return False
+        is_clean = _is_valid(ts[last], lon[last], lat[last])
+        for i in range(first, last):
+            is_clean &= _is_valid(ts[i], lon[i], lat[i]) & (ts[i] < ts[i + 1])
+            is_clean &= not _is_long(lon[i + 1] - lon[i], lat[i + 1] - lat[i])
+        if not is_clean:
+            return False
+    return True
 
 
 @kernel
@@ -77,7 +107,6 @@ def _clean(given: Trajectories, region: Ints, kept: Trajectories, sources: Ints,
         end = _list_usable(given, first, stop, kept.ts, sources, start)
         end = _copy_in_order(given, kept, sources, start, end)
         if end > start and in_region(region, kept.lon[end - 1], kept.lat[end - 1]):
-            problems[row] = Problem.NONE
             rows += 1
             kept.offsets[rows] = end
         elif first == stop:
@@ -89,18 +118,17 @@ def _clean(given: Trajectories, region: Ints, kept: Trajectories, sources: Ints,
     return rows, kept.offsets[rows]
 
 
-@kernel
+@inner_kernel
 def _looks_swapped(region: Ints, lon: float, lat: float) -> bool:
     return in_region(region, lat, lon) and not in_region(region, lon, lat)
 
 
-@kernel
+@inner_kernel
 def _list_usable(given: Trajectories, first: int, stop: int, ts: Ints, sources: Ints, start: int) -> int:
     """Write the times and places of the valid fixes from `start` on, in time order, and return their end."""
     end, ordered = start, True
     for i in range(first, stop):
-        lon, lat = given.lon[i], given.lat[i]
-        if EARLIEST < given.ts[i] < LATEST and abs(lon) <= 180 and abs(lat) <= 90 and (lon != 0 or lat != 0):
+        if _is_valid(given.ts[i], given.lon[i], given.lat[i]):
             ordered = ordered and (end == start or ts[end - 1] <= given.ts[i])
             ts[end], sources[end] = given.ts[i], i
             end += 1
@@ -109,14 +137,14 @@ def _list_usable(given: Trajectories, first: int, stop: int, ts: Ints, sources: 
     return end
 
 
-@kernel
+@inner_kernel
 def _copy_in_order(given: Trajectories, kept: Trajectories, sources: Ints, start: int, stop: int) -> int:
     """Copy the listed fixes. Of those that share a time the westernmost stays, whatever their order."""
     end, jumps = start, False
     for i in range(start, stop):
         ts, lon, lat = kept.ts[i], given.lon[sources[i]], given.lat[sources[i]]
         if end > start:
-            jumps |= max(abs(lon - kept.lon[end - 1]), abs(lat - kept.lat[end - 1])) > STRAY_DEGREES
+            jumps |= _is_long(lon - kept.lon[end - 1], lat - kept.lat[end - 1])
             if ts == kept.ts[end - 1]:
                 if lon > kept.lon[end - 1] or (lon == kept.lon[end - 1] and lat >= kept.lat[end - 1]):
                     continue
@@ -126,7 +154,7 @@ def _copy_in_order(given: Trajectories, kept: Trajectories, sources: Ints, start
     return _drop_strays(kept, sources, start, end) if jumps and end - start > 2 else end
 
 
-@kernel
+@inner_kernel
 def _drop_strays(fixes: Trajectories, sources: Ints, start: int, stop: int) -> int:
     """Drop each fix that is far off the path of its two nearest fixes, at a speed that no vehicle reaches."""
     end = start
@@ -140,12 +168,12 @@ def _drop_strays(fixes: Trajectories, sources: Ints, start: int, stop: int) -> i
     return end
 
 
-@kernel
+@inner_kernel
 def _is_stray(fixes: Trajectories, fix: int, near: int, other: int) -> bool:
     lon, lat = fixes.lon, fixes.lat
     away_m = distance_m(lon[near], lat[near], lon[fix], lat[fix])
     return (
-        max(abs(lon[fix] - lon[near]), abs(lat[fix] - lat[near])) > STRAY_DEGREES
+        _is_long(lon[fix] - lon[near], lat[fix] - lat[near])
         and away_m > STRAY_SPEED_MPS * abs(fixes.ts[fix] - fixes.ts[near]) / SECOND
         and away_m > STRAY_DETOUR * distance_m(lon[near], lat[near], lon[other], lat[other])
     )

@@ -11,7 +11,7 @@ from stpme_db.udfs import markov
 from stpme_db.udfs.answers import Arrivals, Ranking
 from stpme_db.udfs.arrow_in import read_lists
 from stpme_db.udfs.arrow_out import sequence_column
-from stpme_db.udfs.jit import Ints
+from stpme_db.udfs.jit import Ints, bound
 from stpme_db.udfs.sequences import Sequences
 from stpme_db.udfs.synthesis import synthesize
 from stpme_db.udfs.trajectories import Trajectories
@@ -29,15 +29,16 @@ class Stpme(Method):
         training.count("destination")
 
     def __init__(self, job: Job, basis: Basis) -> None:
-        self._space, self._places = basis.space, basis.grids["destination"].places
-        self._model = read_backoff(job, basis, "destination", by_entropy=basis.header.settings["location_entropy"])
-        self._known_points = np.full((len(self._model.contexts), 3), np.nan)
+        model = read_backoff(job, basis, "destination", by_entropy=basis.header.settings["location_entropy"])
+        known_points = np.full((len(model.contexts), 3), np.nan)
+        self._rank = markov.ranker(basis.space, model, moving_on=False)
+        self._arrive = bound(markov.arrive, basis.space, model, basis.grids["destination"].places, known_points)
 
     def rank(self, trajectories: Trajectories, objects: Ints, ranking: Ranking) -> None:
-        markov.rank(self._space, self._model, False, trajectories, ranking)
+        self._rank(trajectories, ranking)
 
     def arrive(self, trajectories: Trajectories, objects: Ints, arrivals: Arrivals) -> None:
-        markov.arrive(self._space, self._model, self._places, self._known_points, trajectories, arrivals)
+        self._arrive(trajectories, arrivals)
 
 
 def _add_synthesized(job: Job, most_steps: int) -> None:

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stpme_db.udfs.arrow_in import read_only
 from stpme_db.udfs.clock import SECOND
 from stpme_db.udfs.errors import Problem
 from stpme_db.udfs.hashing import mix, object_key
+from stpme_db.udfs.jit import read_only
 from stpme_db.udfs.region import EVERYWHERE
 from stpme_db.udfs.trajectories import NO_TIME, Trajectories, clean
 
@@ -24,7 +24,7 @@ def cleaned(trajectories):
     offsets = np.cumsum([0, *map(len, trajectories)])
     (offsets, *columns), sources, problems = clean(Trajectories(*map(read_only, [offsets, *columns])), EVERYWHERE)
     kept = list(zip(*columns, strict=True))
-    assert kept == [fixes[source] for source in sources]
+    assert kept == [fixes[source] for source in np.arange(len(fixes))[sources]]
     answers = (kept[start:stop] for start, stop in pairwise(offsets))
     return [problem or next(answers) for problem in problems]
 
@@ -38,6 +38,12 @@ def plainly_cleaned(fixes):
 @given(st.lists(st.lists(st.tuples(times, degrees, degrees), max_size=12), max_size=6))
 def test_cleaning_agrees_with_a_plain_twin(trajectories):
     assert cleaned(trajectories) == [plainly_cleaned(fixes) for fixes in trajectories]
+
+
+@given(st.integers(1, 6), st.integers(0, 5), times, degrees, degrees)
+def test_one_bad_fix_is_found_among_clean_ones(size, place, ts, lon, lat):
+    fixes = [(ts, lon, lat) if i == place else (i + 1, 0.01, 0.02) for i in range(size)]
+    assert cleaned([[(1, 0.01, 0.01)], fixes]) == [[(1, 0.01, 0.01)], plainly_cleaned(fixes)]
 
 
 @pytest.mark.parametrize("size", [3, 4, 7])

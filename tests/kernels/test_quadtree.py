@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stpme_db.udfs.geo import distance_m
-from stpme_db.udfs.grid import OUTSIDE, build_grid, locate
+from stpme_db.udfs.grid import OUTSIDE, build_grid, locate, locate_from
 from stpme_db.udfs.ordered import count_up_to, sort_pairs
 from stpme_db.udfs.quadtree import ancestors, bounds, finest_cell, level_for, level_of
 from stpme_db.udfs.region import in_region, region_around
@@ -47,6 +47,15 @@ def test_locate_agrees_with_trying_every_cell(wanted, stranger):
     for position in [stranger, *(position for position, _ in wanted)]:
         holders = [i for i, cell in enumerate(cells) if cell_at(*position, level_of(cell)) == cell]
         assert [locate(grid, *position)] == (holders or [OUTSIDE])
+        assert {locate_from(grid, cell, *position) for cell in range(OUTSIDE, len(cells))} == {locate(grid, *position)}
+
+
+@given(st.floats(-179, 179), st.floats(-89.9, 89.9), st.floats(-0.05, 0.05), st.floats(-0.05, 0.05))
+def test_short_distances_are_those_on_the_sphere(lon, lat, east, north):
+    lons, lats = np.radians([[lon, lon + east], [lat, lat + north]])
+    chord = np.linalg.norm(np.diff([np.cos(lats) * np.cos(lons), np.cos(lats) * np.sin(lons), np.sin(lats)]))
+    metres = 2 * 6_371_000 * np.arcsin(chord / 2)
+    assert distance_m(lon, lat, lon + east, lat + north) == pytest.approx(metres, rel=1e-7, abs=1e-6)
 
 
 def test_a_region_reaches_across_the_180th_meridian():

@@ -12,7 +12,7 @@ from stpme_db.udfs.stpme_plus import arrival, destination
 from stpme_db.udfs.stpme_plus.approach import END, approach_lesson
 from stpme_db.udfs.stpme_plus.examples import OUTCOME, Examples
 from stpme_db.udfs.stpme_plus.features import CONTEXTS, INPUTS, SITUATION, Features, Scales
-from stpme_db.udfs.stpme_plus.history import REMEMBERED, PastTrips, earlier_spans, history_of, spans_of
+from stpme_db.udfs.stpme_plus.history import REMEMBERED, PastTrips, earlier_spans, find_spans, history_of
 from stpme_db.udfs.stpme_plus.lanes import LANES
 from stpme_db.udfs.stpme_plus.network import Learner, copy_of, new_network, run
 from stpme_db.udfs.stpme_plus.readout import rank_cells
@@ -139,5 +139,5 @@ def test_a_trip_sees_only_the_earlier_trips_of_its_own_object_and_a_query_the_la
     spans = earlier_spans(past).tolist()
     assert spans[:4] == [[1, 3], [2, 3], [3, 3], [4, 4 + REMEMBERED]]
     assert [stop - start for start, stop in spans[-4:]] == [1, 0, 0, 0]  # the last two have no object
-    asked = spans_of(history_of(past, UTC_CLOCK), np.array([4, 9, 7, 10]))
+    find_spans(history_of(past, UTC_CLOCK), np.array([4, 9, 7, 10]), asked := np.ones((4, 2), np.int64))
     assert asked.tolist() == [[3, 3 + REMEMBERED], [0, 3], [0, 0], [0, 0]]

@@ -26,10 +26,11 @@ def read_tracks(traj: pa.Array, clock: Clock) -> tuple[Tracks, Bytes]:
     trips, sources, problems = read_trajectories(traj, clock)
     _, fields = read_fields(traj)
     heading_deg, speed_mps = (
-        read_floats(fields[name])[sources] if name in fields else np.full(len(sources), np.nan)
+        read_floats(fields[name])[sources].copy() if name in fields else np.full(len(trips.ts), np.nan)
         for name in ("heading_deg", "speed_mps")
     )
-    return Tracks(*trips, heading_deg, speed_mps), problems
+    offsets, ts, lon, lat = (np.array(column) for column in trips)  # writable, like those that training makes
+    return Tracks(offsets, ts, lon, lat, heading_deg, speed_mps), problems
 
 
 def read_times(ts: pa.Array, clock: Clock) -> Ints:

@@ -7,7 +7,7 @@ import numpy as np
 
 from stpme_db.udfs.answers import Ranking
 from stpme_db.udfs.geo import METRES_PER_DEGREE, wrap_lon
-from stpme_db.udfs.jit import Float32s, Floats, Int32s, Ints, Records, kernel
+from stpme_db.udfs.jit import Float32s, Floats, Int32s, Ints, Records, inner_kernel, kernel
 from stpme_db.udfs.stpme_plus.arrival import grown, time_slope
 from stpme_db.udfs.stpme_plus.examples import Examples
 from stpme_db.udfs.stpme_plus.features import (
@@ -19,7 +19,6 @@ from stpme_db.udfs.stpme_plus.features import (
     Features,
     Scales,
     context,
-    inner_kernel,
     put_movement,
 )
 from stpme_db.udfs.stpme_plus.lanes import load, store
@@ -35,12 +34,9 @@ END = np.dtype(
 )
 
 
-def approach_features(scales: Scales, ends: Records, features: Features, cells: Ints) -> tuple[Float32s, Int32s]:
-    """Inputs and contexts for each trip with each of its row of `cells`."""
-    inputs = np.empty((cells.size, APPROACH_INPUTS), np.float32)
-    contexts = np.empty((cells.size, APPROACH_CONTEXTS), np.int32)
-    _describe(scales.trip_m, ends, features, cells, inputs, contexts)
-    return inputs, contexts
+def empty_approaches(pairs: int) -> tuple[Float32s, Int32s]:
+    """Room for the inputs and contexts of so many pairs of a trip and a cell."""
+    return np.empty((pairs, APPROACH_INPUTS), np.float32), np.empty((pairs, APPROACH_CONTEXTS), np.int32)
 
 
 @inner_kernel
@@ -49,9 +45,10 @@ def _way_to(now: Records, end: Records) -> tuple[float, float]:
 
 
 @kernel
-def _describe(
+def describe_approaches(
     trip_m: float, ends: Records, features: Features, cells: Ints, inputs: Float32s, contexts: Int32s
 ) -> None:
+    """Fill in the inputs and contexts for each trip with each of its row of `cells`."""
     for trip in range(len(cells)):
         now = features.situations[trip]
         for rank in range(cells.shape[1]):
@@ -71,7 +68,7 @@ def _describe(
             contexts[pair, 4] = features.contexts[trip, STATE]
 
 
-@kernel
+@inner_kernel
 def read_approaches(
     trip_s: float, ends: Records, situations: Records, outputs: Float32s, own: Floats, ranking: Ranking
 ) -> None:
@@ -89,7 +86,8 @@ def read_approaches(
 
 def approach_lesson(scales: Scales, ends: Records, end_cells: Ints, examples: Examples) -> Lesson:
     cells = end_cells[examples.outcomes["trip"]]
-    inputs, contexts = approach_features(scales, ends, examples.features, cells[:, None])
+    inputs, contexts = empty_approaches(len(cells))
+    describe_approaches(scales.trip_m, ends, examples.features, cells[:, None], inputs, contexts)
     grade = partial(_grade, scales.trip_s, ends, cells, examples.features.situations, examples.outcomes)
     return Lesson(inputs, contexts, grade)
 

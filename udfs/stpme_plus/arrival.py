@@ -8,9 +8,9 @@ import numpy as np
 
 from stpme_db.udfs.answers import COVERAGE, Arrivals
 from stpme_db.udfs.geo import METRES_PER_DEGREE, wrap_lon
-from stpme_db.udfs.jit import Float32s, Records, kernel
+from stpme_db.udfs.jit import Float32s, Records, inner_kernel, kernel
 from stpme_db.udfs.stpme_plus.examples import Examples
-from stpme_db.udfs.stpme_plus.features import Scales, inner_kernel
+from stpme_db.udfs.stpme_plus.features import Scales
 from stpme_db.udfs.stpme_plus.lanes import store
 from stpme_db.udfs.stpme_plus.training import Lesson
 
@@ -45,7 +45,7 @@ def time_slope(output: float, seconds: float, trip_s: float) -> tuple[float, flo
 
 @kernel
 def read_arrivals(scales: Scales, margins: Margins, situations: Records, outputs: Float32s, arrivals: Arrivals) -> None:
-    for trip in range(len(outputs)):
+    for trip in range(len(arrivals.lon)):
         now, unit_m, unit_s = situations[trip], scales.trip_m * grown(outputs[trip, STRETCH]), scales.trip_s / 2
         arrivals.lon[trip] = wrap_lon(now["lon"] + min(max(outputs[trip, X] * unit_m / now["metres_east"], -180), 180))
         arrivals.lat[trip] = min(max(now["lat"] + outputs[trip, Y] * unit_m / METRES_PER_DEGREE, -90), 90)

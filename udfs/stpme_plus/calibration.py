@@ -6,10 +6,11 @@ from numpy.typing import NDArray
 from stpme_db.udfs.answers import COVERAGE, Arrivals, empty_arrivals
 from stpme_db.udfs.geo import METRES_PER_DEGREE
 from stpme_db.udfs.jit import Floats, Ints
-from stpme_db.udfs.stpme_plus.arrival import TAIL, Margins
+from stpme_db.udfs.stpme_plus.arrival import TAIL, Margins, read_arrivals
 from stpme_db.udfs.stpme_plus.examples import Examples
 from stpme_db.udfs.stpme_plus.model import Calibration, Model
-from stpme_db.udfs.stpme_plus.readout import Blend, blend_in
+from stpme_db.udfs.stpme_plus.network import run
+from stpme_db.udfs.stpme_plus.readout import Blend, blend_in, empty_medians, find_medians
 
 TRUSTS = [4.0**power for power in range(-2, 7)]
 WORTHWHILE = 0.97  # blending triples the time of an estimate, so it must cut the miss to this share or less
@@ -19,7 +20,8 @@ SURELY_BETTER = 0.99  # and more trust must cut it to this share of that, since 
 def calibrate(model: Model, held_out: Examples, spans: Ints) -> Calibration:
     """`spans` has, for each example, its object's earlier trips."""
     arrivals, seconds = empty_arrivals(len(spans)), held_out.outcomes["seconds"]
-    model.aim(held_out.features, Margins(), arrivals)
+    inputs, contexts, situations = held_out.features
+    read_arrivals(model.setting.scales, Margins(), situations, run(model.networks.arrival, inputs, contexts), arrivals)
     margins = Margins(
         _factor(_misses_m(held_out, arrivals), arrivals.radius_m, COVERAGE),
         _factor(seconds, arrivals.earliest_s, TAIL),
@@ -33,11 +35,13 @@ def calibrate(model: Model, held_out: Examples, spans: Ints) -> Calibration:
 
 
 def _best_blend(model: Model, held_out: Examples, arrivals: Arrivals, spans: Ints, counted: NDArray[np.bool_]) -> Blend:
-    medians = model.medians(held_out.features, spans)
+    (inputs, contexts, situations), medians = held_out.features, empty_medians(model.candidates, len(spans))
+    scores = run(model.networks.destination, inputs, contexts)
+    find_medians(model.candidates, model.places, situations, spans, scores, medians)
     best, best_m = Blend(), WORTHWHILE * _misses_m(held_out, arrivals)[counted].mean()
     for trust in TRUSTS:
         blended = Arrivals(*map(np.copy, arrivals))
-        blend_in(Blend(trust), Blend(trust), spans, medians, blended)
+        blend_in(Blend(trust), Blend(trust), spans, medians.points, blended)
         misses_m = _misses_m(held_out, blended)[counted]
         if misses_m.mean() < best_m:
             best, best_m = (

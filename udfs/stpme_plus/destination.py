@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stpme_db.udfs.geo import METRES_PER_DEGREE
-from stpme_db.udfs.jit import Float32s, Int32s, Ints, Records, kernel
+from stpme_db.udfs.jit import Float32s, Int32s, Ints, Records, inner_kernel, kernel
 from stpme_db.udfs.stpme_plus.examples import Examples
-from stpme_db.udfs.stpme_plus.features import Situation, inner_kernel
+from stpme_db.udfs.stpme_plus.features import Situation
 from stpme_db.udfs.stpme_plus.history import DAY_SHARE, END_LAT, END_LON, ORIGIN_LAT, ORIGIN_LON, REMEMBERED, History
 from stpme_db.udfs.stpme_plus.lanes import (
     LANES,

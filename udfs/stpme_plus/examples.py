@@ -6,7 +6,7 @@ import numpy as np
 
 from stpme_db.udfs.clock import SECOND
 from stpme_db.udfs.geo import METRES_PER_DEGREE, metres_per_degree_east, wrap_lon
-from stpme_db.udfs.jit import Ints, Records, kernel
+from stpme_db.udfs.jit import Ints, Records, kernel, read_only
 from stpme_db.udfs.stpme_plus.features import Features, Setting, features_of
 from stpme_db.udfs.trajectories import Trajectories
 
@@ -44,7 +44,7 @@ class Course:
         outcomes = np.empty(count, OUTCOME)
         outcomes["trip"], outcomes["done"] = chosen, done
         _cut(self._fixes, self._strides[(luck * len(self._strides)).astype(np.int64)], prefixes, outcomes)
-        return Examples(features_of(self._setting, prefixes), outcomes)
+        return Examples(features_of(self._setting, Trajectories(*map(read_only, prefixes))), outcomes)
 
 
 @kernel

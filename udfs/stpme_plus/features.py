@@ -12,7 +12,7 @@ import numpy as np
 from stpme_db.udfs.clock import DAY, HOUR, SECOND, is_weekend, local_time
 from stpme_db.udfs.geo import METRES_PER_DEGREE, metres_per_degree_east, wrap_lon
 from stpme_db.udfs.grid import deepest_node
-from stpme_db.udfs.jit import Float32s, Int32s, Records, compiler, kernel
+from stpme_db.udfs.jit import Float32s, Int32s, Records, inner_kernel, kernel
 from stpme_db.udfs.quadtree import FINEST_LEVEL, finest_cell
 from stpme_db.udfs.sequences import StateSpace
 from stpme_db.udfs.stpme_plus.lanes import LANES
@@ -27,9 +27,6 @@ SITUATION = np.dtype(
     [(name, "f8") for name in ("lon", "lat", "metres_east", "origin_x", "origin_y", "heading_x", "heading_y", "day")]
 )
 Situation = Any  # one record of that type
-
-# For kernels that only other kernels call: they compile faster without an entrance for Python.
-inner_kernel = compiler(_nrt=False, no_cpython_wrapper=True)
 
 
 class Scales(NamedTuple):
@@ -54,12 +51,15 @@ class Features(NamedTuple):
     situations: Records
 
 
-def features_of(setting: Setting, trajectories: Trajectories) -> Features:
-    size = len(trajectories.offsets) - 1
-    features = Features(
+def empty_features(size: int) -> Features:
+    return Features(
         np.empty((size, INPUTS), np.float32), np.empty((size, CONTEXTS), np.int32), np.empty(size, SITUATION)
     )
-    _describe(setting, trajectories, features)
+
+
+def features_of(setting: Setting, trajectories: Trajectories) -> Features:
+    features = empty_features(len(trajectories.offsets) - 1)
+    describe(setting, trajectories, features)
     return features
 
 
@@ -148,7 +148,7 @@ def _put_movements(
 
 
 @kernel
-def _describe(setting: Setting, fixes: Trajectories, features: Features) -> None:
+def describe(setting: Setting, fixes: Trajectories, features: Features) -> None:
     (space, scales, location_entropy, time_entropy), (inputs, contexts, situations) = setting, features
     shift = 2 * (FINEST_LEVEL - scales.level)  # each 2 less halves a tile's side
     for trip in range(len(inputs)):

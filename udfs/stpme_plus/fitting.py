@@ -6,8 +6,6 @@ from functools import partial
 from threading import Event
 from typing import NamedTuple
 
-import numpy as np
-
 from stpme_db.udfs.jit import Ints
 from stpme_db.udfs.stpme_plus.approach import APPROACH_INPUTS, approach_lesson
 from stpme_db.udfs.stpme_plus.arrival import arrival_lesson
@@ -15,7 +13,6 @@ from stpme_db.udfs.stpme_plus.calibration import calibrate
 from stpme_db.udfs.stpme_plus.destination import destination_lesson
 from stpme_db.udfs.stpme_plus.examples import Course
 from stpme_db.udfs.stpme_plus.features import INPUTS
-from stpme_db.udfs.stpme_plus.history import earlier_spans
 from stpme_db.udfs.stpme_plus.lanes import LANES
 from stpme_db.udfs.stpme_plus.model import Calibration, Model, Networks
 from stpme_db.udfs.stpme_plus.network import new_network
@@ -34,7 +31,8 @@ class Sample(NamedTuple):
     """Finished trips in a random order."""
 
     trips: Trajectories
-    places: Ints  # of each among the model's past trips
+    end_cells: Ints
+    spans: Ints  # for each, the start and stop of its object's earlier trips among the model's past trips
 
 
 def rows_for(trips: int) -> int:
@@ -55,8 +53,8 @@ def fit(model: Model, sample: Sample, trips_before: int, threads: int) -> Calibr
 
     Each network trains alone, so the result is the same for any number of threads.
     """
-    (arrival, destination, approach), scales, count = model.networks, model.setting.scales, len(sample.places)
-    end_cells, spans = model.past.cell[sample.places].astype(np.int64), earlier_spans(model.past)[sample.places]
+    (arrival, destination, approach), scales, count = model.networks, model.setting.scales, len(sample.spans)
+    _, end_cells, spans = sample
     held = min(int(count * HELD_OUT_SHARE), MOST_HELD_OUT)
     course, exams = (Course(model.setting, sample.trips, among) for among in (range(held, count), range(held or count)))
     held_out = exams.examples(0, min(32 * exams.trips, MOST_EXAM_EXAMPLES))

@@ -54,16 +54,12 @@ def earlier_spans(past: PastTrips) -> Ints:
     return np.column_stack([starts, np.where(past.object_key == NO_OBJECT, starts, stops)])
 
 
-def spans_of(history: History, objects: Ints) -> Ints:
-    """For each object, the start and stop of its latest trips; an empty span if it is unknown."""
-    spans = np.zeros((len(objects), 2), np.int64)
-    _find_spans(history.keys, history.spans, objects, spans)
-    return spans
-
-
 @kernel
-def _find_spans(keys: Ints, known: Ints, objects: Ints, spans: Ints) -> None:
+def find_spans(history: History, objects: Ints, spans: Ints) -> None:
+    """For each object, the start and stop of its latest trips; an empty span if it is unknown."""
     for trip in range(len(objects)):
-        found = count_up_to(keys, objects[trip]) - 1
-        if found >= 0 and keys[found] == objects[trip]:
-            spans[trip, 0], spans[trip, 1] = known[found, 0], known[found, 1]
+        found = count_up_to(history.keys, objects[trip]) - 1
+        if found >= 0 and history.keys[found] == objects[trip]:
+            spans[trip, 0], spans[trip, 1] = history.spans[found, 0], history.spans[found, 1]
+        else:
+            spans[trip, 0], spans[trip, 1] = 0, 0

@@ -1,24 +1,31 @@
-"""A model in memory, and its predictions."""
+"""A model in memory, and its predictions: a block of trips at a time, so that all between stays in the cache."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from stpme_db.udfs.answers import Arrivals, Ranking
-from stpme_db.udfs.jit import Floats, Ints, Records
-from stpme_db.udfs.stpme_plus.approach import approach_features, read_approaches
+from stpme_db.udfs.grid import Places
+from stpme_db.udfs.jit import Float32s, Floats, Int32s, Ints, Records, inner_kernel, kernel
+from stpme_db.udfs.stpme_plus.approach import describe_approaches, empty_approaches, read_approaches
 from stpme_db.udfs.stpme_plus.arrival import Margins, read_arrivals
-from stpme_db.udfs.stpme_plus.destination import candidates_of, work_space
-from stpme_db.udfs.stpme_plus.features import Features, Setting, features_of
-from stpme_db.udfs.stpme_plus.history import PastTrips, history_of, spans_of
-from stpme_db.udfs.stpme_plus.network import Network, run
-from stpme_db.udfs.stpme_plus.readout import Blend, blend_in, medians_of, places_of, rank_cells
+from stpme_db.udfs.stpme_plus.destination import Candidates, candidates_of, work_space
+from stpme_db.udfs.stpme_plus.features import Features, Setting, describe, empty_features
+from stpme_db.udfs.stpme_plus.history import History, PastTrips, find_spans, history_of
+from stpme_db.udfs.stpme_plus.network import Layers, Network, empty_layers, forward
+from stpme_db.udfs.stpme_plus.readout import (
+    Blend,
+    Medians,
+    blend_in,
+    empty_medians,
+    find_medians,
+    places_of,
+    rank_cells,
+)
 from stpme_db.udfs.trajectories import Trajectories
 
-SLICE_VALUES = 2**18  # a slice of a batch has about this many outputs, so that its arrays stay in the cache
-
-Answers = TypeVar("Answers", Arrivals, Ranking)
+BLOCK = 32  # trips
+PAIRS = 5 * BLOCK  # of a trip and a ranked cell; a larger k makes the block smaller
 
 
 class Networks(NamedTuple):
@@ -33,64 +40,88 @@ class Calibration(NamedTuple):
     known: Blend = Blend()
 
 
-class Model:
-    def __init__(
-        self, setting: Setting, ends: Records, past: PastTrips, networks: Networks, calibration: Calibration
-    ) -> None:
-        self.setting, self.ends, self.past = setting, ends, past
-        self.networks, self.calibration = networks, calibration
-        self._history = history_of(past, setting.space.clock)
-        self.candidates = candidates_of(ends, self._history, setting.scales.trip_m)
-        self._places = places_of(ends, past, setting.scales.trip_m)
+class Model(NamedTuple):
+    setting: Setting
+    ends: Records  # the destination cells
+    history: History
+    candidates: Candidates
+    places: Places  # of the candidates
+    networks: Networks
+    calibration: Calibration
 
-    def rank(self, trajectories: Trajectories, objects: Ints, ranking: Ranking) -> None:
-        values = len(self.ends) + 128 * (1 + ranking.cell.shape[1])
-        _in_slices(self._rank, values, trajectories, objects, ranking)
 
-    def arrive(self, trajectories: Trajectories, objects: Ints, arrivals: Arrivals) -> None:
-        _in_slices(self._arrive, len(self.ends) + 128, trajectories, objects, arrivals)
+class Work(NamedTuple):
+    """Room for a block, which one thread uses at a time."""
 
-    def aim(self, features: Features, margins: Margins, arrivals: Arrivals) -> None:
-        """Fill in the arrival network's own answers."""
-        outputs = run(self.networks.arrival, features.inputs, features.contexts)
-        read_arrivals(self.setting.scales, margins, features.situations, outputs, arrivals)
+    features: Features
+    spans: Ints
+    arrival: Layers
+    destination: Layers
+    chances: Float32s
+    medians: Medians
+    own: Floats
+    pair_inputs: Float32s
+    pair_contexts: Int32s
+    approach: Layers
 
-    def medians(self, features: Features, spans: Ints) -> Floats:
-        outputs = run(self.networks.destination, features.inputs, features.contexts)
-        return medians_of(self.candidates, self._places, features.situations, spans, outputs)
 
-    def _arrive(self, trajectories: Trajectories, objects: Ints, arrivals: Arrivals) -> None:
-        features, (margins, unknown, known) = features_of(self.setting, trajectories), self.calibration
-        self.aim(features, margins, arrivals)
+def model_of(setting: Setting, ends: Records, past: PastTrips, networks: Networks, calibration: Calibration) -> Model:
+    history, trip_m = history_of(past, setting.space.clock), setting.scales.trip_m
+    candidates, places = candidates_of(ends, history, trip_m), places_of(ends, past, trip_m)
+    return Model(setting, ends, history, candidates, places, networks, calibration)
+
+
+def new_work(model: Model) -> Work:
+    (arrival, destination, approach), pairs = model.networks, max(PAIRS, len(model.ends))
+    return Work(
+        empty_features(BLOCK),
+        np.empty((BLOCK, 2), np.int64),
+        empty_layers(arrival, BLOCK),
+        empty_layers(destination, BLOCK),
+        work_space(model.candidates),
+        empty_medians(model.candidates, BLOCK),
+        np.empty((BLOCK, len(model.ends))),
+        *empty_approaches(pairs),
+        empty_layers(approach, pairs),
+    )
+
+
+@inner_kernel
+def _features_of(setting: Setting, trips: Trajectories, at: slice, room: Features) -> Features:
+    features = Features(room.inputs[: at.stop - at.start], room.contexts, room.situations)
+    describe(setting, Trajectories(trips.offsets[at.start : at.stop + 1], trips.ts, trips.lon, trips.lat), features)
+    return features
+
+
+@kernel
+def rank(model: Model, work: Work, trips: Trajectories, objects: Ints, ranking: Ranking) -> None:
+    (cell, lon, lat, probability, seconds), scales = ranking, model.setting.scales
+    block = min(BLOCK, len(work.pair_inputs) // cell.shape[1])
+    for start in range(0, len(objects), block):
+        at = slice(start, min(start + block, len(objects)))
+        rows = Ranking(cell[at], lon[at], lat[at], probability[at], seconds[at])
+        features = _features_of(model.setting, trips, at, work.features)
+        find_spans(model.history, objects[at], work.spans)
+        forward(model.networks.destination, features.inputs, features.contexts, work.destination)
+        scores = work.destination.last
+        rank_cells(model.candidates, features.situations, work.spans, scores, work.chances, work.own, rows)
+        describe_approaches(scales.trip_m, model.ends, features, rows.cell, work.pair_inputs, work.pair_contexts)
+        forward(model.networks.approach, work.pair_inputs[: rows.cell.size], work.pair_contexts, work.approach)
+        read_approaches(scales.trip_s, model.ends, features.situations, work.approach.last, work.own, rows)
+
+
+@kernel
+def arrive(model: Model, work: Work, trips: Trajectories, objects: Ints, arrivals: Arrivals) -> None:
+    (lon, lat, radius_m, seconds, earliest_s, latest_s), (margins, unknown, known) = arrivals, model.calibration
+    for start in range(0, len(objects), BLOCK):
+        at = slice(start, min(start + BLOCK, len(objects)))
+        rows = Arrivals(lon[at], lat[at], radius_m[at], seconds[at], earliest_s[at], latest_s[at])
+        features = _features_of(model.setting, trips, at, work.features)
+        forward(model.networks.arrival, features.inputs, features.contexts, work.arrival)
+        read_arrivals(model.setting.scales, margins, features.situations, work.arrival.last, rows)
         if unknown.trust or known.trust:
-            spans = spans_of(self._history, objects)
-            blend_in(unknown, known, spans, self.medians(features, spans), arrivals)
-
-    def _rank(self, trajectories: Trajectories, objects: Ints, ranking: Ranking) -> None:
-        features, scales = features_of(self.setting, trajectories), self.setting.scales
-        outputs = run(self.networks.destination, features.inputs, features.contexts)
-        spans, own = spans_of(self._history, objects), np.empty(ranking.cell.shape)
-        rank_cells(self.candidates, features.situations, spans, outputs, work_space(self.candidates), own, ranking)
-        outputs = run(self.networks.approach, *approach_features(scales, self.ends, features, ranking.cell))
-        read_approaches(scales.trip_s, self.ends, features.situations, outputs, own, ranking)
-
-
-def _in_slices(
-    fill: Callable[[Trajectories, Ints, Answers], None],
-    values: int,
-    trajectories: Trajectories,
-    objects: Ints,
-    answers: Answers,
-) -> None:
-    """Fill in the answers a slice at a time, given how many values a trip takes."""
-    size = max(SLICE_VALUES // values, 1)
-    if len(objects) <= size:
-        fill(trajectories, objects, answers)
-        return
-    for start in range(0, len(objects), size):
-        rows, offsets = slice(start, start + size), trajectories.offsets[start : start + size + 1]
-        fill(trajectories._replace(offsets=offsets), objects[rows], _rows_of(answers, rows))
-
-
-def _rows_of(answers: Any, rows: slice) -> Any:
-    return answers._make(field[rows] for field in answers)
+            find_spans(model.history, objects[at], work.spans)
+            forward(model.networks.destination, features.inputs, features.contexts, work.destination)
+            scores = work.destination.last[: len(rows.lon)]
+            find_medians(model.candidates, model.places, features.situations, work.spans, scores, work.medians)
+            blend_in(unknown, known, work.spans, work.medians.points, rows)

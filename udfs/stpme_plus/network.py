@@ -57,21 +57,24 @@ def copy_of(network: Network) -> Network:
     return copy
 
 
+def empty_layers(network: Network, size: int) -> Layers:
+    return Layers(*(aligned_zeros(size, layer.shape[1]) for layer in network[1:]))
+
+
 def run(network: Network, inputs: Float32s, contexts: Int32s) -> Float32s:
     """The outputs for some examples."""
-    size = len(inputs)
-    first, second = np.empty((size, len(network.second)), np.float32), np.empty((size, len(network.last)), np.float32)
-    outputs = np.empty((size, network.last.shape[1]), np.float32)
-    forward(network, inputs, contexts, first, second, outputs)
-    return outputs
+    layers = empty_layers(network, len(inputs))
+    forward(network, inputs, contexts, layers)
+    return layers.last
 
 
 @kernel
-def forward(
-    network: Network, inputs: Float32s, contexts: Int32s, first: Float32s, second: Float32s, outputs: Float32s
-) -> None:
+def forward(network: Network, inputs: Float32s, contexts: Int32s, layers: Layers) -> None:
+    """Fill in a row of each layer for each example; the layers may have more."""
+    size = len(inputs)
+    first, second, outputs = layers.first[:size], layers.second[:size], layers.last[:size]
     multiply(inputs, False, network.first, -math.inf, first)
-    for example in range(len(inputs)):
+    for example in range(size):
         for unit in range(0, first.shape[1], LANES):
             sums = load(first, example, unit)
             for i in range(contexts.shape[1]):
@@ -107,16 +110,14 @@ class Learner:
 
     def __init__(self, network: Network, batch: int, shrink: Float32s, decay: float) -> None:
         """`shrink` is, for each row, the slope of the penalty on its size at each use; `decay` is the layers'."""
-        widths = [layer.shape[1] for layer in network[1:]]
         self.network, self.steps = network, 0
-        self.outputs = Layers(*(aligned_zeros(batch, width) for width in widths))
-        self.slopes = Layers(*(aligned_zeros(batch, width) for width in widths))
+        self.outputs, self.slopes = empty_layers(network, batch), empty_layers(network, batch)
         self._adams = [_Adam(decay, layer, *(aligned_zeros(*layer.shape) for _ in range(3))) for layer in network[1:]]
         self._turned = [aligned_zeros(*layer.T.shape) for layer in network[1:]]
         self._rows = np.column_stack([np.ones_like(shrink), shrink])
 
     def forward(self, inputs: Float32s, contexts: Int32s) -> Float32s:
-        forward(self.network, inputs, contexts, *self.outputs)
+        forward(self.network, inputs, contexts, self.outputs)
         return self.outputs.last
 
     def backward(self, inputs: Float32s, contexts: Int32s, layer_rate: float, row_rate: float) -> None:

@@ -7,10 +7,9 @@ import numpy as np
 from stpme_db.udfs.answers import Arrivals, Ranking
 from stpme_db.udfs.geo import wrap_lon
 from stpme_db.udfs.grid import Places
-from stpme_db.udfs.jit import Float32s, Floats, Ints, Records, kernel
+from stpme_db.udfs.jit import Float32s, Floats, Ints, Records, inner_kernel, kernel
 from stpme_db.udfs.least_miss import least_miss
 from stpme_db.udfs.stpme_plus.destination import CHANCES, COUNTING, LAT, LON, Candidates, weigh, work_space
-from stpme_db.udfs.stpme_plus.features import inner_kernel
 from stpme_db.udfs.stpme_plus.history import CELL, PastTrips
 from stpme_db.udfs.stpme_plus.lanes import LANES, largest, load, maximum, repeat, total, where_positive
 
@@ -22,6 +21,15 @@ class Blend(NamedTuple):
 
     trust: float = 0.0  # its weight against the other's, where their radii are equal
     margin: float = 1.0  # a factor on the mixed radius
+
+
+class Medians(NamedTuple):
+    """For each trip, (lon, lat, radius_m) of the point with the least expected miss; and room to find it."""
+
+    points: Floats
+    work: Float32s
+    listed: Ints
+    chances: Floats
 
 
 def places_of(ends: Records, past: PastTrips, trip_m: float) -> Places:
@@ -50,7 +58,7 @@ def rank_cells(
     A row's lon and lat are left as the pull of those ends, in degrees from where trips in the cell typically end.
     """
     (cells, past_cells, facts, _), size = candidates, candidates.cells.shape[1]
-    for trip in range(len(outputs)):
+    for trip in range(len(ranking.cell)):
         start, count = spans[trip, 0], spans[trip, 1] - spans[trip, 0]
         weigh(candidates, situations[trip], start, count, outputs, trip, work)
         for past in range(count):
@@ -82,40 +90,29 @@ def _likeliest(work: Float32s, size: int) -> int:
     return min(-int(largest(firsts)), size - 1)
 
 
-def medians_of(candidates: Candidates, places: Places, situations: Records, spans: Ints, outputs: Float32s) -> Floats:
-    """For each trip, (lon, lat, radius_m) of the point with the least expected miss."""
-    work, medians = work_space(candidates), np.empty((len(outputs), 3))
-    listed, chances = np.empty(work.shape[1], np.int64), np.empty(work.shape[1])
-    _find_medians(candidates, places, situations, spans, outputs, work, listed, chances, medians)
-    return medians
+def empty_medians(candidates: Candidates, trips: int) -> Medians:
+    work = work_space(candidates)
+    return Medians(np.empty((trips, 3)), work, np.empty(work.shape[1], np.int64), np.empty(work.shape[1]))
 
 
 @kernel
-def _find_medians(
-    candidates: Candidates,
-    places: Places,
-    situations: Records,
-    spans: Ints,
-    outputs: Float32s,
-    work: Float32s,
-    listed: Ints,
-    chances: Floats,
-    medians: Floats,
+def find_medians(
+    candidates: Candidates, places: Places, situations: Records, spans: Ints, outputs: Float32s, medians: Medians
 ) -> None:
-    size = candidates.cells.shape[1]
+    (points, work, listed, chances), size = medians, candidates.cells.shape[1]
     for trip in range(len(outputs)):
         start, count = spans[trip, 0], 0
         columns = weigh(candidates, situations[trip], start, spans[trip, 1] - start, outputs, trip, work)
         for column in range(columns):
             listed[count], chances[count] = column + start * (column >= size), work[CHANCES, column]
             count += work[CHANCES, column] * columns > NEGLIGIBLE
-        medians[trip, 0], medians[trip, 1], medians[trip, 2] = least_miss(places, listed[:count], chances, work)
+        points[trip, 0], points[trip, 1], points[trip, 2] = least_miss(places, listed[:count], chances, work)
 
 
 @kernel
 def blend_in(unknown: Blend, known: Blend, spans: Ints, medians: Floats, arrivals: Arrivals) -> None:
     """Move each arrival towards its median, the more so the smaller that one's radius is."""
-    for trip in range(len(medians)):
+    for trip in range(len(arrivals.lon)):
         trust, margin = known if spans[trip, 1] > spans[trip, 0] else unknown
         lon, lat, radius_m = arrivals.lon[trip], arrivals.lat[trip], arrivals.radius_m[trip]
         share = trust * radius_m * radius_m / (trust * radius_m * radius_m + medians[trip, 2] * medians[trip, 2])

@@ -7,7 +7,8 @@ from stpme_db.methods.stpme_plus.tables import SQL, past_trips_of, read_model, s
 from stpme_db.model_tables import Basis
 from stpme_db.training import Training
 from stpme_db.udfs.answers import Arrivals, Ranking
-from stpme_db.udfs.jit import Ints
+from stpme_db.udfs.jit import Ints, bound
+from stpme_db.udfs.stpme_plus.model import Work, arrive, new_work, rank
 from stpme_db.udfs.trajectories import Trajectories
 
 
@@ -32,12 +33,24 @@ class StpmePlus(Method):
     def __init__(self, job: Job, basis: Basis) -> None:
         past = past_trips_of(job.table(f"{SQL}/read/past_trips", table="stpme_past_trips"))
         self._model = read_model(job, basis.space, summary_of(basis.header.settings), past)
+        self._rank, self._arrive = bound(rank, self._model), bound(arrive, self._model)
+        self._idle: list[Work] = []
 
     def rank(self, trajectories: Trajectories, objects: Ints, ranking: Ranking) -> None:
-        self._model.rank(trajectories, objects, ranking)
+        work = self._take_work()
+        self._rank(work, trajectories, objects, ranking)
+        self._idle.append(work)
 
     def arrive(self, trajectories: Trajectories, objects: Ints, arrivals: Arrivals) -> None:
-        self._model.arrive(trajectories, objects, arrivals)
+        work = self._take_work()
+        self._arrive(work, trajectories, objects, arrivals)
+        self._idle.append(work)
+
+    def _take_work(self) -> Work:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return new_work(self._model)
 
 
 METHOD = StpmePlus

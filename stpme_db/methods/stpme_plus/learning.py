@@ -22,7 +22,7 @@ from stpme_db.udfs.quadtree import FINEST_LEVEL
 from stpme_db.udfs.sequences import StateSpace
 from stpme_db.udfs.stpme_plus.features import Scales
 from stpme_db.udfs.stpme_plus.fitting import MOST_CELLS, Sample, fit, rows_for
-from stpme_db.udfs.stpme_plus.history import REMEMBERED, PastTrips
+from stpme_db.udfs.stpme_plus.history import REMEMBERED, PastTrips, earlier_spans
 from stpme_db.udfs.trajectories import Trajectories
 
 CELLS_A_TRIP = 3  # a typical trip is this many of the smallest destination cells long
@@ -55,12 +55,12 @@ def learn(training: Training) -> None:
     job.run(f"{SQL}/trip_ends", ends=job.lend(destinations))
     job.run(f"{SQL}/stpme_past_trips", remembered=REMEMBERED, most_trips=MOST_TRIPS)
     past, sample = _read_sample(job)
-    if len(sample.places):
+    if len(sample.spans):
         space = StateSpace(states, clock_of(training.timezone), training.options.timeslots)
         model = read_model(job, space, summary, past)
         calibration = fit(model, sample, summary.trips, job.threads())
         write_networks(job, model.networks)
-        summary = summary._replace(trips=summary.trips + len(sample.places), calibration=calibration)
+        summary = summary._replace(trips=summary.trips + len(sample.spans), calibration=calibration)
     training.settings["stpme_plus"] = with_names(summary)
 
 
@@ -93,4 +93,5 @@ def _read_sample(job: Job) -> tuple[PastTrips, Sample]:
         fixes = slice(end, end + starts[-1])
         ts[fixes], lon[fixes], lat[fixes] = fields["ts"].view("int64"), fields["lon"], fields["lat"]
         offsets.append(end + starts[1:])
-    return past, Sample(Trajectories(np.concatenate(offsets), ts, lon, lat), places)
+    trips = Trajectories(np.concatenate(offsets), ts, lon, lat)
+    return past, Sample(trips, past.cell[places].astype(np.int64), earlier_spans(past)[places])

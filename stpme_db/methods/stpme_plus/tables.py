@@ -14,7 +14,7 @@ from stpme_db.udfs.stpme_plus.approach import END
 from stpme_db.udfs.stpme_plus.features import Scales, Setting
 from stpme_db.udfs.stpme_plus.fitting import untrained_networks
 from stpme_db.udfs.stpme_plus.history import PastTrips
-from stpme_db.udfs.stpme_plus.model import Calibration, Model, Networks
+from stpme_db.udfs.stpme_plus.model import Calibration, Model, Networks, model_of
 
 SQL = "destinations/stpme_plus"
 
@@ -50,7 +50,7 @@ def read_model(job: Job, space: StateSpace, summary: Summary, past: PastTrips) -
     for names, matrix in _matrices(networks):
         for batch in job.table(f"{SQL}/read/weights", **names).to_batches():
             matrix[batch["number"].to_numpy()] = batch["weights"].flatten().to_numpy().reshape(-1, matrix.shape[1])
-    return Model(_read_setting(job, space, summary.scales), ends, past, networks, summary.calibration)
+    return model_of(_read_setting(job, space, summary.scales), ends, past, networks, summary.calibration)
 
 
 def write_networks(job: Job, networks: Networks) -> None:
