@@ -1,6 +1,7 @@
 """Arrow columns to and from the road model's arrays."""
 
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -26,11 +27,11 @@ def read_tracks(traj: pa.Array, clock: Clock) -> tuple[Tracks, Bytes]:
     trips, sources, problems = read_trajectories(traj, clock)
     _, fields = read_fields(traj)
     heading_deg, speed_mps = (
-        read_floats(fields[name])[sources].copy() if name in fields else np.full(len(trips.ts), np.nan)
+        read_floats(fields[name])[sources] if name in fields else np.full(len(trips.ts), np.nan)
         for name in ("heading_deg", "speed_mps")
     )
-    offsets, ts, lon, lat = (np.array(column) for column in trips)  # writable, like those that training makes
-    return Tracks(offsets, ts, lon, lat, heading_deg, speed_mps), problems
+    columns: list[Any] = [*trips, heading_deg, speed_mps]
+    return Tracks(*(column.copy() for column in columns)), problems  # writable, like those that training makes
 
 
 def read_times(ts: pa.Array, clock: Clock) -> Ints:
