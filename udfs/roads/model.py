@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from stpme_db.udfs.clock import Clock
 from stpme_db.udfs.jit import Float32s, Floats, Ints, Records
+from stpme_db.udfs.roads.jit import by_reference
 from stpme_db.udfs.roads.nearby import Nearby
 from stpme_db.udfs.roads.network import Network
 
@@ -12,6 +13,7 @@ VARIANTS = ("full", "recorded_speed", "shortest_path", "no_personalisation")
 FULL, RECORDED_SPEED, SHORTEST_PATH, NO_PERSONALISATION = range(len(VARIANTS))
 
 
+@by_reference
 class Roads(NamedTuple):
     network: Network
     nearby: Nearby
@@ -24,6 +26,7 @@ class Roads(NamedTuple):
     variant: int = FULL
 
 
+@by_reference
 class Tracks(NamedTuple):
     """Clean trajectories. `heading_deg` and `speed_mps` are NaN where the device gave none."""
 

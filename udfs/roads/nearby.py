@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from stpme_db.udfs.jit import Int32s, Records, kernel
-from stpme_db.udfs.roads.jit import inner
+from stpme_db.udfs.roads.jit import by_reference, inner
 from stpme_db.udfs.roads.space import apart_m, between, point_of
 
 CUBE_M = 128.0
 STRIDE_M = 24.0  # a segment is filed under the cubes of points this far apart
 
 
+@by_reference
 class Nearby(NamedTuple):
     """A segment is known by its first vertex."""
 

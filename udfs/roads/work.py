@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stpme_db.udfs.jit import Int32s, Ints, Records
+from stpme_db.udfs.roads.jit import by_reference
 from stpme_db.udfs.roads.space import XYZ
 
 NONE = -1
@@ -43,6 +44,7 @@ SAMPLE = _record("weight value", is_placed=True)
 STATE = _record("noise_m cost_per_m factor factor_variance", "fixes visits entries queued nodes arcs samples rows seed")
 
 
+@by_reference
 class Work(NamedTuple):
     state: Records
     fixes: Records
