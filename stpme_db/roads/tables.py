@@ -118,7 +118,7 @@ def _turns_table(model: RoadModel) -> pa.Table:
             "to_edge": model.edge_id[to_arrow // 2],
             "to_forward": to_arrow % 2 == 0,
             "trips": trips[turns],
-            "probability": np.exp(-roads.turns["cost"][turns]),
+            "probability": roads.turns["probability"][turns],
             "trips_by_course": pa.FixedSizeListArray.from_arrays(roads.trips_by_course[turns].ravel(), COURSES + 1),
         }
     )

@@ -1,7 +1,6 @@
 """Arrow columns to and from the road model's arrays."""
 
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +10,7 @@ from stpme_db.udfs.arrow_in import read_fields, read_floats, read_trajectories
 from stpme_db.udfs.arrow_out import lists, no_problems, structs, timestamps, with_problems
 from stpme_db.udfs.clock import SECOND, Clock
 from stpme_db.udfs.errors import UsageError
-from stpme_db.udfs.jit import Bytes, Floats, Ints, Records
+from stpme_db.udfs.jit import Bytes, Floats, Ints, Records, read_only
 from stpme_db.udfs.roads.answers import Routes, last_ts
 from stpme_db.udfs.roads.model import Tracks
 from stpme_db.udfs.roads.problems import GAP, ROAD_PROBLEM_TEXTS
@@ -27,11 +26,10 @@ def read_tracks(traj: pa.Array, clock: Clock) -> tuple[Tracks, Bytes]:
     trips, sources, problems = read_trajectories(traj, clock)
     _, fields = read_fields(traj)
     heading_deg, speed_mps = (
-        read_floats(fields[name])[sources] if name in fields else np.full(len(trips.ts), np.nan)
+        read_only(read_floats(fields[name])[sources] if name in fields else np.empty(0))
         for name in ("heading_deg", "speed_mps")
     )
-    columns: list[Any] = [*trips, heading_deg, speed_mps]
-    return Tracks(*(column.copy() for column in columns)), problems  # writable, like those that training makes
+    return Tracks(*trips, heading_deg, speed_mps), problems
 
 
 def read_times(ts: pa.Array, clock: Clock) -> Ints:

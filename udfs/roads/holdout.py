@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from stpme_db.udfs.clock import SECOND
-from stpme_db.udfs.jit import Floats, Ints, Records
+from stpme_db.udfs.jit import Floats, Ints, Records, read_only
 from stpme_db.udfs.roads.answers import RoadModel, last_ts, no_goals
 from stpme_db.udfs.roads.calibration import (
     FAR_S,
@@ -75,4 +75,5 @@ def _cut(tracks: Tracks, first: Ints, last: Ints, but: Ints | None = None) -> Tr
     fixes = np.arange(sizes.sum()) + np.repeat(first - (np.cumsum(sizes) - sizes), sizes)
     if but is not None:
         fixes, sizes = fixes[fixes != np.repeat(but, sizes)], sizes - 1
-    return Tracks(np.append(0, np.cumsum(sizes)), *(field[fixes] for field in tracks[1:]))
+    columns = [np.append(0, np.cumsum(sizes)), *(field[fixes] if len(field) else field for field in tracks[1:])]
+    return Tracks(*map(read_only, columns))

@@ -3,6 +3,7 @@
 numba optimises each function together with all that it calls, so a helper six calls deep would be turned into machine
 code six times. And it passes a NamedTuple of arrays as seven words for each array. The two decorators avoid both.
 """
+# mypy: allow-subclassing-any, allow-untyped-decorators
 
 from types import SimpleNamespace
 from typing import Any, TypeVar
@@ -10,6 +11,7 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 from numba import extending, types
+from numba.core import cgutils
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.typing.templates import AttributeTemplate
@@ -85,7 +87,7 @@ class _Pointer(extending.models.PrimitiveModel):
 @extending.unbox(_Reference)
 def _from_python(reference: _Reference, value: Any, c: Any) -> Any:
     fields = c.unbox(reference.to, value)
-    return extending.NativeValue(numba.core.cgutils.alloca_once_value(c.builder, fields.value), fields.is_error)
+    return extending.NativeValue(cgutils.alloca_once_value(c.builder, fields.value), fields.is_error)
 
 
 @extending.infer_getattr
@@ -98,4 +100,4 @@ class _Fields(AttributeTemplate):
 
 @extending.lower_getattr_generic(_Reference)
 def _read_field(_: Any, builder: Any, reference: _Reference, pointer: Any, name: str) -> Any:
-    return builder.load(numba.core.cgutils.gep_inbounds(builder, pointer, 0, reference.to.fields.index(name)))
+    return builder.load(cgutils.gep_inbounds(builder, pointer, 0, reference.to.fields.index(name)))

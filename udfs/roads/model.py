@@ -28,7 +28,7 @@ class Roads(NamedTuple):
 
 @by_reference
 class Tracks(NamedTuple):
-    """Clean trajectories. `heading_deg` and `speed_mps` are NaN where the device gave none."""
+    """Clean trajectories. `heading_deg` and `speed_mps` are NaN where unknown, or empty if all are."""
 
     offsets: Ints
     ts: Ints

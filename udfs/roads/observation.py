@@ -134,9 +134,10 @@ def _add_fix(roads: Roads, work: Work, tracks: Tracks, i: int, first: int, here:
     work.state[0].fixes += 1
     place(fix, here)
     fix.s, fix.hour = (tracks.ts[i] - tracks.ts[first]) / SECOND, hour_of_week(local_time(roads.clock, tracks.ts[i]))
-    fix.speed_mps = tracks.speed_mps[i]
-    is_unknown = fix.speed_mps < LEAST_HEADING_MPS or abs(tracks.heading_deg[i]) > 360  # some devices write 511 or 999
-    fix.heading = math.nan if is_unknown else math.radians(tracks.heading_deg[i])
+    fix.speed_mps = tracks.speed_mps[i] if len(tracks.speed_mps) else math.nan
+    heading_deg = tracks.heading_deg[i] if len(tracks.heading_deg) else math.nan
+    is_unknown = fix.speed_mps < LEAST_HEADING_MPS or abs(heading_deg) > 360  # some devices write 511 or 999
+    fix.heading = math.nan if is_unknown else math.radians(heading_deg)
 
 
 @inner

@@ -8,7 +8,8 @@ from stpme_db.udfs.roads.paths import leg_around, schedule, trace_likeliest
 from stpme_db.udfs.roads.problems import MAX_OFF_ROAD_M, PLACE_OFF_ROAD
 from stpme_db.udfs.roads.route import write_rows
 from stpme_db.udfs.roads.space import to_point
-from stpme_db.udfs.roads.timing import add_goal, time_to_goal
+from stpme_db.udfs.roads.timing import add_goal, drive_to_goal
+from stpme_db.udfs.roads.travel_time import time_quantile
 from stpme_db.udfs.roads.work import NONE, Work
 
 
@@ -30,7 +31,10 @@ def predict_routes(
             if k != NONE:
                 count = trace_likeliest(work, last)
                 first, _ = leg_around(work, count - 1, count)
-                schedule(work, first, count, max(time_to_goal(roads, work, k, 0.0), work.pieces[first - 1].end_s))
+                since_s, mean_s, spread = drive_to_goal(roads, work, k)
+                schedule(
+                    work, first, count, max(since_s + time_quantile(mean_s, spread, 0.0), work.pieces[first - 1].end_s)
+                )
                 write_rows(roads, work, first - 1, count, origin_ts, rows)
                 break
         offsets[t + 1] = work.state[0].rows

@@ -16,7 +16,7 @@ from stpme_db.udfs.roads.observation import fix_point, read_around, why_off_road
 from stpme_db.udfs.roads.paths import SEED, draw_state, leg_around, random, trace_random, usual_time
 from stpme_db.udfs.roads.problems import OFF_ROAD
 from stpme_db.udfs.roads.samples import NORMAL, geometric_median, quantile
-from stpme_db.udfs.roads.space import Point, apart_m, bearing, between, place, point_of, to_lon_lat, to_point
+from stpme_db.udfs.roads.space import Point, apart_m, between, direction, dot, place, point_of, to_lon_lat, to_point
 from stpme_db.udfs.roads.travel_time import factor_ahead, link_speed
 from stpme_db.udfs.roads.turns import COURSES, course_of
 from stpme_db.udfs.roads.work import NONE, SAMPLES, Work
@@ -51,23 +51,32 @@ def _sample_past(roads: Roads, work: Work, last: int, s: float) -> None:
 
 
 @inner
+def _favour(x: float) -> float:
+    """Close to exp(x) from -1 to 1, and several times as fast."""
+    return (1 + x / 8) ** 8
+
+
+@inner
 def _draw_turn(roads: Roads, work: Work, link: int, origin: Point, goal: Point) -> int:
     """The next link: as trips on the same course chose, and by the turn probabilities where those are few."""
-    links, turns, here = roads.network.links, roads.turns, point_of(roads.network.links[link])
+    links, turns, first = roads.network.links, roads.turns, roads.network.links[link].first_turn
+    here, count = point_of(links[link]), links[link].end_turn - first
     course, has_goal = course_of(origin, here), math.isfinite(goal[0])
-    onward = bearing(here, goal) if has_goal else bearing(origin, here)
-    lean = LEAN * (has_goal or course < COURSES)
-    priors = 0.0
-    for t in range(links[link].first_turn, links[link].end_turn):
-        priors += math.exp(lean * math.cos(links[turns[t].link].start_bearing - onward) - turns[t].cost)
+    onward = direction(here, goal) if has_goal else direction(origin, here)
+    lean, priors = LEAN * (has_goal or course < COURSES), 0.0
+    for c in range(count):
+        choice, turn = work.choices[c], turns[first + c]
+        choice.keeps_on = dot(direction(here, point_of(links[turn.link])), onward)
+        choice.prior = turn.probability * _favour(lean * choice.keeps_on)
+        priors += choice.prior
     total, most, chosen = 0.0, 0.0, NONE
-    for t in range(links[link].first_turn, links[link].end_turn):
-        keeps_on = math.cos(links[turns[t].link].start_bearing - onward)
-        weight = roads.trips_by_course[t, course] + PRIOR_TRIPS * math.exp(lean * keeps_on - turns[t].cost) / priors
-        weight *= math.exp(PULL * keeps_on * has_goal)
+    for c in range(count):
+        choice = work.choices[c]
+        weight = roads.trips_by_course[first + c, course] + PRIOR_TRIPS * choice.prior / priors
+        weight *= _favour(PULL * choice.keeps_on * has_goal)
         total += weight
         if weight > most if roads.variant == SHORTEST_PATH else random(work) * total <= weight:
-            most, chosen = weight, turns[t].link
+            most, chosen = weight, turns[first + c].link
     return chosen
 
 

@@ -19,8 +19,13 @@ MOST_MPS = 60.0
 MOST_NOISES_BACK = 10.0
 OUTLIER_COST, SPARSE_OUTLIER_COST, FURTHER_OUTLIER_COST = 10.0, 3.0, 2.0
 LONG_GAP_S = 120.0
-# How much dearer than the best a path may be. A small search can afford to keep long shots.
-MARGIN, SMALL_MARGIN, SMALL_VISITS = 7.0, 14.0, 60
+# The way that is left is taken to cost this many times its straight line. Turns and bends make it about twice, so
+# a plausible path is seldom missed; at 1 none is, but the search takes two to four times as long.
+GREED = 1.5
+# How much dearer than the best a path may be. A small search can afford to keep long shots, and one for a place
+# ahead, which no later fix can overrule, needs none.
+MARGIN, SMALL_MARGIN, AHEAD_MARGIN = 7.0, 12.0, 4.0
+SMALL_VISITS = 30
 
 
 @inner
@@ -98,7 +103,7 @@ def _enter(links: Records, work: Work, v: int, origin: int, turn: int, from_m: f
         if turn != NONE:
             visit.driven_m += work.visits[origin].driven_m
             visit.order = max(visit.order, work.visits[origin].order + 1e-6)
-        _push(work.queue, state.queued, cost + state.cost_per_m * visit.left_m, v)
+        _push(work.queue, state.queued, cost + GREED * state.cost_per_m * visit.left_m, v)
         state.queued += 1
 
 
@@ -149,8 +154,9 @@ def search(roads: Roads, work: Work, older: int, last: int, k: int, candidates: 
         best = min(best, _set_out(links, work, older, last, goal, candidates))
 
     reach_m = MOST_MPS * (work.fixes[k].s - work.fixes[last].s) + 20 * state.noise_m  # NaN is no limit
+    margin = AHEAD_MARGIN if k == state.fixes - 1 and math.isnan(work.fixes[k].s) else MARGIN
     while True:
-        limit = best + (SMALL_MARGIN if state.visits < SMALL_VISITS else MARGIN)
+        limit = best + (SMALL_MARGIN if state.visits < SMALL_VISITS else margin)
         room = min(len(work.visits) - state.visits, len(work.entries) - state.entries)
         if not state.queued or work.queue[0].priority > limit or room < 2 * MAX_JUNCTION_EDGES:
             return limit

@@ -65,6 +65,13 @@ def between(a: Point, b: Point, share: float) -> Point:
 
 
 @inner
+def direction(a: Point, b: Point) -> Point:
+    """The step of a metre from `a` toward `b`; next to none if they are the same."""
+    (x, y, z), scale = minus(b, a), 1 / (apart_m(a, b) + 1e-3)
+    return x * scale, y * scale, z * scale
+
+
+@inner
 def bearing(a: Point, b: Point) -> float:
     """Radians clockwise from north, from `a` to `b`."""
     x, y, z = minus(b, a)

@@ -10,6 +10,7 @@ import numpy as np
 
 from stpme_db.udfs.answers import COVERAGE
 from stpme_db.udfs.clock import SECOND
+from stpme_db.udfs.geo import METRES_PER_DEGREE, metres_per_degree_east, wrap_lon
 from stpme_db.udfs.jit import Floats, Records, kernel
 from stpme_db.udfs.roads.jit import inner
 from stpme_db.udfs.roads.model import Roads, Tracks
@@ -19,7 +20,7 @@ from stpme_db.udfs.roads.paths import SEED, leg_around, trace_random, usual_time
 from stpme_db.udfs.roads.problems import MAX_OFF_ROAD_M, OFF_ROAD, PLACE_OFF_ROAD, UNREACHABLE
 from stpme_db.udfs.roads.samples import NORMAL, quantile
 from stpme_db.udfs.roads.search import detour_cost_per_m
-from stpme_db.udfs.roads.space import Point, apart_m, place, point_of, to_point
+from stpme_db.udfs.roads.space import Point, apart_m, dot, place, point_of, to_point
 from stpme_db.udfs.roads.travel_time import factor_ahead, time_quantile
 from stpme_db.udfs.roads.work import GUESSES, NONE, SAMPLES, Work
 
@@ -27,6 +28,8 @@ from stpme_db.udfs.roads.work import GUESSES, NONE, SAMPLES, Work
 MOMENT = np.dtype([("s", "f8"), ("earliest_s", "f8"), ("latest_s", "f8"), ("problem", "u1")], align=True)
 
 DETOUR_M, DETOUR_MPS = 200.0, 15.0  # a gap is tried if the place is no more of a detour than this allows
+GUESS_MARGIN = 1.0  # a guess is skipped if its metres alone cost this much more than the best so far
+PATHS = 16
 FUTURE_COST = 2.0
 FAR_COST, FAR_SHARE = 10.0, 0.6  # users ask about far places more often than random turns lead to them
 
@@ -62,8 +65,8 @@ def add_goal(roads: Roads, work: Work, after_s: float, goal: Point) -> tuple[int
 
 
 @inner
-def time_to_goal(roads: Roads, work: Work, k: int, z: float) -> float:
-    """When the trip reaches the place `k` after its last fix, over all paths, at the normal quantile `z`."""
+def drive_to_goal(roads: Roads, work: Work, k: int) -> tuple[float, float, float]:
+    """Over all paths to the place `k` after the last fix: when the drive starts, its mean time, and its spread."""
     state, mean_s, variance, since_s = work.state[0], 0.0, 0.0, 0.0
     for n in range(work.fixes[k].first_node, work.fixes[k].end_node):
         node = work.nodes[n]
@@ -72,60 +75,78 @@ def time_to_goal(roads: Roads, work: Work, k: int, z: float) -> float:
             variance += node.flow * node.variance
             since_s += node.flow * node.since_s
     spread = math.sqrt((variance + 1) / (mean_s + 1) ** 2 + state.factor_variance / state.factor**2)
-    return since_s + time_quantile(mean_s / factor_ahead(roads, state, mean_s), min(spread, 1.5), z)
+    return since_s, mean_s / factor_ahead(roads, state, mean_s), min(spread, 1.5)
 
 
 @inner
-def _time_in_gap(work: Work, k: int, last: int, z: float) -> tuple[float, float]:
-    """On a random path, the time at the place `k` at the normal quantile `z`, and how slow that leg was.
+def _add_sample(work: Work, s: float, weight: float) -> None:
+    sample = work.samples[work.state[0].samples]
+    sample.value, sample.weight = s, weight
+    work.state[0].samples += 1
+
+
+@inner
+def _sample_gap(work: Work, k: int, last: int, now_s: float, weight: float) -> None:
+    """Add samples of the time at the place `k` between two fixes, a few from each of some random paths.
 
     A vehicle is likelier to be asked about where it lingers: so a slow leg weighs more, and one usual wait is
     taken to fall at the place, half before the moment and half after.
     """
-    pieces, count, at = work.pieces, trace_random(work, last), 0
-    while at < count and pieces[at].fix != k:
-        at += 1
-    if at == count:  # this path takes the place for an outlier
-        return 0.0, 0.0
-    first, end = leg_around(work, at, count)
-    mean_s, variance = usual_time(work, first, end)
-    start_s, taken_s, wait_s = pieces[first].start_s, pieces[end - 1].end_s - pieces[first].start_s, variance / mean_s
-    share = ((pieces[at].end_s - start_s) / taken_s * mean_s + wait_s / 2) / (mean_s + wait_s)
-    spread = 1 / math.sqrt(share * (1 - share) * (1 + mean_s / wait_s))  # of the share's logit
-    return start_s + taken_s / (1 + (1 / share - 1) * math.exp(-z * spread)), (taken_s + 5) / (mean_s + 5)
+    pieces = work.pieces
+    for path in range(PATHS):
+        count, at = trace_random(work, last), 0
+        while at < count and pieces[at].fix != k:
+            at += 1
+        if at == count:  # this path takes the place for an outlier
+            continue
+        first, end = leg_around(work, at, count)
+        mean_s, variance = usual_time(work, first, end)
+        start_s, wait_s = pieces[first].start_s, variance / mean_s
+        taken_s = pieces[end - 1].end_s - start_s
+        share = ((pieces[at].end_s - start_s) / taken_s * mean_s + wait_s / 2) / (mean_s + wait_s)
+        spread = 1 / math.sqrt(share * (1 - share) * (1 + mean_s / wait_s))  # of the share's logit
+        for i in range(path, SAMPLES, PATHS):
+            s = start_s + taken_s / (1 + (1 / share - 1) * math.exp(-NORMAL[i] * spread))
+            _add_sample(work, s - now_s, weight * (taken_s + 5) / (mean_s + 5))
 
 
 @inner
-def _guess(roads: Roads, work: Work, tracks: Tracks, t: int, before: int, goal: Point) -> int:
-    """Add samples of the time at the goal, if it comes right after the fix `before`. Returns any problem."""
-    state, origin_ts = work.state[0], read_around(roads, work, tracks, t, before)
+def _guess(roads: Roads, work: Work, tracks: Tracks, t: int, before: int, goal: Point) -> tuple[int, float]:
+    """Sample the time at the goal, if it comes right after the fix `before`. Returns any problem and the cost."""
+    origin_ts = read_around(roads, work, tracks, t, before)
     k, last, cost = add_goal(roads, work, (tracks.ts[before] - origin_ts) / SECOND, goal)
     if k == NONE:
-        return last
+        return last, math.inf
     if k == last:
         cost = FUTURE_COST + min(cost, FAR_COST + FAR_SHARE * cost)
-    for z in NORMAL:
-        s, slowness = (time_to_goal(roads, work, k, z), 1.0) if k == last else _time_in_gap(work, k, last, z)
-        if slowness:
-            sample = work.samples[state.samples]
-            sample.value = s + (origin_ts - tracks.ts[tracks.offsets[t + 1] - 1]) / SECOND
-            sample.weight = slowness * math.exp(-min(max(cost, -50.0), 500.0))
-            state.samples += 1
-    return 0
+    now_s, weight = (tracks.ts[tracks.offsets[t + 1] - 1] - origin_ts) / SECOND, math.exp(-min(max(cost, -50.0), 500.0))
+    if k < last:
+        _sample_gap(work, k, last, now_s, weight)
+    else:
+        since_s, mean_s, spread = drive_to_goal(roads, work, k)
+        for i in range(SAMPLES):
+            _add_sample(work, since_s - now_s + time_quantile(mean_s, spread, NORMAL[i]), weight)
+    return 0, cost
 
 
 @inner
-def _next_gap(tracks: Tracks, t: int, goal: Point, tried: tuple[float, int]) -> tuple[float, int]:
-    """The least detour to the goal, and the fix before that gap, among those worse than the one last tried."""
-    best, first = (math.inf, NONE), tracks.offsets[t]
-    b = fix_point(tracks, first)
-    for i in range(first, tracks.offsets[t + 1] - 1):
-        a, b = b, fix_point(tracks, i + 1)
-        detour_m = apart_m(a, goal) + apart_m(goal, b) - apart_m(a, b)
-        is_near = detour_m < DETOUR_M + DETOUR_MPS * (tracks.ts[i + 1] - tracks.ts[i]) / SECOND
-        if is_near and tried < (detour_m, i) < best:
-            best = (detour_m, i)
+def _next_gap(tracks: Tracks, t: int, lon: float, lat: float, tried: tuple[float, int]) -> tuple[float, int]:
+    """The least detour to a place, and the fix before that gap, among those worse than the one last tried."""
+    best, east_m, b, b_m = (math.inf, NONE), metres_per_degree_east(lat), (0.0, 0.0, 0.0), 0.0
+    for i in range(tracks.offsets[t], tracks.offsets[t + 1]):  # on a flat map around the place, for speed
+        a, b = b, (wrap_lon(tracks.lon[i] - lon) * east_m, (tracks.lat[i] - lat) * METRES_PER_DEGREE, 0.0)
+        a_m, b_m = b_m, math.sqrt(dot(b, b))
+        if i > tracks.offsets[t]:
+            detour_m = a_m + b_m - apart_m(a, b)
+            is_near = detour_m < DETOUR_M + DETOUR_MPS * (tracks.ts[i] - tracks.ts[i - 1]) / SECOND
+            if is_near and tried < (detour_m, i - 1) < best:
+                best = (detour_m, i - 1)
     return best
+
+
+@inner
+def _metres_cost(metres: float) -> float:
+    return metres * detour_cost_per_m(metres)
 
 
 @kernel
@@ -138,14 +159,18 @@ def find_times(roads: Roads, work: Work, tracks: Tracks, lon: Floats, lat: Float
             answer.problem = why_off_road(roads, work, lon[t], lat[t], PLACE_OFF_ROAD)
         if answer.problem:
             continue
-        state.seed, state.samples, gap = SEED, 0, (-1.0, NONE)
+        state.seed, state.samples, gap, best = SEED, 0, (-1.0, NONE), math.inf
         for _ in range(GUESSES):
-            gap = _next_gap(tracks, t, goal, gap)
-            if gap[1] != NONE:
-                _guess(roads, work, tracks, t, gap[1], goal)
-        is_far = apart_m(fix_point(tracks, last), goal) > 2 * DETOUR_M
-        is_passed = state.samples >= SAMPLES and work.samples[0].weight > math.exp(-FAR_COST / 2)
-        problem = 0 if is_far and is_passed else _guess(roads, work, tracks, t, last, goal)
+            gap = _next_gap(tracks, t, lon[t], lat[t], gap)
+            if gap[1] == NONE or _metres_cost(gap[0]) > best + GUESS_MARGIN:
+                break
+            best = min(best, _guess(roads, work, tracks, t, gap[1], goal)[1])
+        problem = 0
+        if (
+            FUTURE_COST + _metres_cost(apart_m(fix_point(tracks, last), goal)) < best + GUESS_MARGIN
+            or not state.samples
+        ):
+            problem, _ = _guess(roads, work, tracks, t, last, goal)
         if state.samples:
             answer.s = quantile(work, 0.5)
             answer.earliest_s, answer.latest_s = quantile(work, (1 - COVERAGE) / 2), quantile(work, (1 + COVERAGE) / 2)

@@ -15,7 +15,7 @@ from stpme_db.udfs.roads.network import Junctions
 from stpme_db.udfs.roads.space import Point, angle_between, apart_m, bearing
 from stpme_db.udfs.roads.travel_time import average_speeds
 
-TURN = np.dtype([("link", "i4"), ("appeal", "f4"), ("cost", "f4")])
+TURN = np.dtype([("link", "i4"), ("appeal", "f4"), ("probability", "f4"), ("cost", "f4")])
 
 RIGHT_ANGLE_COST = 2.1
 U_TURN_COST = 4.5
@@ -80,7 +80,8 @@ def _weigh_turns(links: Records, turns: Records, trips: Float32s) -> None:
             driven += trips[t]
         for t in range(link.first_turn, link.end_turn):
             prior = turns[t].appeal / max(appeal, math.exp(-DEAD_END_COST))
-            turns[t].cost = -math.log((trips[t] + PRIOR_TRIPS * prior) / (driven + PRIOR_TRIPS))
+            turns[t].probability = (trips[t] + PRIOR_TRIPS * prior) / (driven + PRIOR_TRIPS)
+            turns[t].cost = -math.log(turns[t].probability)
 
 
 @inner

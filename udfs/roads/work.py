@@ -39,6 +39,8 @@ NODE = _record("at_m cost mean_s variance since_s flow entered best", "link fix 
 ARC = _record("from_m share mean_s variance", "origin turn")
 # A part of one path, along one link.
 PIECE = _record("from_m to_m mean_s variance start_s end_s", "link node fix")
+# A turn at a junction: how well it keeps to a direction, as a cosine, and its prior weight.
+CHOICE = _record("keeps_on prior")
 SAMPLE = _record("weight value", is_placed=True)
 # What is known of the trip, and how much of each array is in use.
 STATE = _record("noise_m cost_per_m factor factor_variance", "fixes visits entries queued nodes arcs samples rows seed")
@@ -57,6 +59,7 @@ class Work(NamedTuple):
     nodes: Records
     arcs: Records
     pieces: Records
+    choices: Records
     samples: Records
 
 
@@ -77,5 +80,6 @@ def make_work(links: int, fixes: int) -> Work:
         nodes=np.empty(nodes, NODE),
         arcs=np.empty(2 * entries + 3 * nodes, ARC),
         pieces=np.empty(nodes, PIECE),
+        choices=np.empty(MAX_JUNCTION_EDGES, CHOICE),
         samples=np.empty((GUESSES + 1) * SAMPLES, SAMPLE),
     )
