@@ -5,10 +5,12 @@ from typing import Any
 
 import duckdb
 
+from stpme_db.calls import require_known
+from stpme_db.catalog import PROCEDURES
 from stpme_db.dbapi import Connection
 from stpme_db.names import quoted
 from stpme_db.pep249 import plain_errors
-from stpme_db.registration import session_of
+from stpme_db.registration import session_of, underlying
 
 AnyConnection = Connection | duckdb.DuckDBPyConnection
 Row = dict[str, Any]
@@ -18,8 +20,9 @@ FRAME = "stpme_frame"
 
 def load_trips(con: AnyConnection, source: object, **options: Any) -> list[Row]:
     """Add trips from files, a table or a data frame of fixes, and return what became of the fixes."""
-    if hasattr(source, "to_wkb"):  # GeoPandas, whose geometries and index DuckDB cannot see
-        source = source.reset_index(drop=source.index.name is None).to_wkb()  # type: ignore[attr-defined]
+    if hasattr(source, "reset_index"):  # DuckDB cannot see the index of a pandas frame, nor GeoPandas' geometries
+        source = _with_index(source)
+        source = source.to_wkb() if hasattr(source, "to_wkb") else source
     return _rows(call(con, "load_trips", source, **options))
 
 
@@ -61,7 +64,8 @@ def drop_model(con: AnyConnection, name: str = "default") -> list[Row]:
 def call(con: AnyConnection, procedure: str, subject: object, /, **options: Any) -> duckdb.DuckDBPyRelation:
     """Run `CALL procedure(subject, option := …)`, where the subject may also be a path or a data frame."""
     con = duckdb_of(con)
-    is_frame = hasattr(subject, "__arrow_c_stream__") or hasattr(subject, "columns")
+    require_known(procedure, PROCEDURES[procedure].options, options)
+    is_frame = hasattr(subject, "__arrow_c_stream__") or hasattr(type(subject), "columns")
     if is_frame:
         con.register(FRAME, subject)
     arguments = ", ".join(["?", *(f"{quoted(option)} := ?" for option in options)])
@@ -76,10 +80,17 @@ def call(con: AnyConnection, procedure: str, subject: object, /, **options: Any)
 
 def duckdb_of(con: AnyConnection) -> duckdb.DuckDBPyConnection:
     """The DuckDB connection, registered and ready for a query."""
-    con = con.duckdb if isinstance(con, Connection) else con
+    con = underlying(con)
     session_of(con)
     con.abort()  # of a half-read result, as `execute` would
     return con
+
+
+def _with_index(frame: Any) -> Any:
+    """The frame with the levels of its index as columns, where they are named or hold times."""
+    if frame.index.dtype.kind == "M" and frame.index.name is None:
+        frame = frame.rename_axis("ts")
+    return frame.reset_index([name for name in frame.index.names if name is not None and name not in frame.columns])
 
 
 def _as_text(subject: object) -> object:

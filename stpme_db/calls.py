@@ -6,7 +6,7 @@ transaction. So the caller's own query reads the source and passes the rows on: 
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from string import Template
@@ -42,11 +42,15 @@ def macro_of(name: str) -> str:
     )
 
 
+def require_known(name: str, kind: type[msgspec.Struct], options: Iterable[str]) -> None:
+    if unknown := set(options) - set(kind.__struct_fields__):
+        raise UsageError(f"{name} has no option {min(unknown)}; it has {', '.join(kind.__struct_fields__)}")
+
+
 def decode_options(name: str, kind: type[S], options: str | bytes) -> S:
     """The options of the function `name`, from JSON."""
     try:
-        if unknown := msgspec.json.decode(options).keys() - kind.__struct_fields__:
-            raise UsageError(f"{name} has no option {min(unknown)}; it has {', '.join(kind.__struct_fields__)}")
+        require_known(name, kind, msgspec.json.decode(options))
         return msgspec.json.decode(options, type=kind, strict=False)
     except msgspec.ValidationError as error:
         raise UsageError(f"wrong option for {name}: {error}".replace("`$.", "`")) from None

@@ -36,7 +36,12 @@ def connect(
     path = os.fspath(database)
     if path and not path.startswith(":memory:") and not read_only and not Path(path).expanduser().exists():
         duckdb.connect(path, config={"storage_compatibility_version": STORAGE_VERSION, **(config or {})}).close()
-    return Connection(duckdb.connect(path, read_only, config or {}))
+    try:
+        return Connection(duckdb.connect(path, read_only, config or {}))
+    except duckdb.IOException as error:
+        if "lock" in str(error):
+            error.add_note("If `stpme serve` holds the file, connect to its port with a PostgreSQL client.")
+        raise
 
 
 class _Line:
@@ -91,6 +96,11 @@ class Connection:
 
     def executemany(self, sql: str, parameter_rows: Iterable[Parameters]) -> "Cursor":
         return self.cursor().executemany(sql, parameter_rows)
+
+    def sql(self, query: str, parameters: Parameters = None) -> duckdb.DuckDBPyRelation:
+        """A query as a DuckDB relation, which a notebook shows as a table."""
+        with self._line().cleared() as con:
+            return con.sql(query, params=parameters)
 
     def commit(self) -> None:
         """Commit this thread's transaction, if it began one."""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from stpme_db import store
-from stpme_db.job import Job
+from stpme_db.job import SQL_FOLDER, Job
 from stpme_db.methods import method_named
 from stpme_db.options import TrainOptions
 from stpme_db.training import ENOUGH_TRIPS, Training
@@ -14,6 +14,8 @@ from stpme_db.trips import prepare_trips
 from stpme_db.updating import Updating
 
 PART = "destinations"
+FEW_TRIPS = 100
+FEW_TRIPS_NOTE = f"with under {FEW_TRIPS} finished trips, expect rough bounds and little gain on the last fix"
 MOST_MOVED_SHARE = 0.2  # a day of San Francisco's taxis differs from the days before it by 0.08
 MOST_GROWTH = 4  # times the trips, which would make twice the cells
 
@@ -28,6 +30,8 @@ class Trained(Struct):
     destination_cells: int
     timezone: str
     seconds: float
+    finished_trips: int  # which alone teach destinations
+    note: str | None
 
 
 class Updated(Struct):
@@ -48,11 +52,19 @@ def train(
     store.start(job, options.model, PART)
     training = begin(job, options)
     method.fit(training)
-    store.seal(job, PART, options.method, training.settings, training.timezone)
-    trips, fixes = training.scales.trips, training.scales.fixes
-    cells, seconds = job.row("destinations/summary"), round(time.perf_counter() - began, 2)
+    _seal(training)
+    trips, finished = training.scales.trips, training.scales.finished_trips
     return Trained(
-        options.model, options.method, trips, rows - trips, fixes, **cells, timezone=training.timezone, seconds=seconds
+        model=options.model,
+        method=options.method,
+        trips=trips,
+        skipped_trips=rows - trips,
+        fixes=training.scales.fixes,
+        **job.row("destinations/summary"),
+        timezone=training.timezone,
+        seconds=round(time.perf_counter() - began, 2),
+        finished_trips=finished,
+        note=FEW_TRIPS_NOTE if finished < FEW_TRIPS else None,
     )
 
 
@@ -64,11 +76,20 @@ def update(job: Job, header: store.Header, source: str) -> Updated:
     if updated.new_trips:
         training = Updating(job, header, source)
         method_named(header.method).update(training)
-        store.seal(job, PART, header.method, training.settings, header.timezone, [header.version, new["hash"]])
+        _seal(training, [header.version, new["hash"]])
         drift = job.row("destinations/update/drift")
         updated.moved_share, updated.outside_share = drift["moved_share"], drift["outside_share"]
         updated.advice = _advice(drift["moved_share"], header.settings["trips"], drift["trips"])
     return updated
+
+
+def _seal(training: Training, hashes: list[int] | None = None) -> None:
+    job = training.job
+    job.run("evaluation/outdated")
+    store.seal(job, PART, training.options.method, training.settings, training.timezone, hashes)
+    if not job.rehearsing:
+        for file in sorted((SQL_FOLDER / "views").glob("*.sql")):
+            job.run(f"views/{file.stem}")
 
 
 def _advice(moved_share: float, trips_at_first: int, trips: int) -> str | None:

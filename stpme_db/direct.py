@@ -8,10 +8,11 @@ from zoneinfo import ZoneInfo
 
 import duckdb
 import numpy as np
+import pyarrow as pa
 
 from stpme_db.job import current_database
 from stpme_db.predictors import DestinationPredictor, Ranker
-from stpme_db.registration import session_of
+from stpme_db.registration import session_of, underlying
 from stpme_db.session import Session
 from stpme_db.udfs.answers import NO_CELL
 from stpme_db.udfs.clock import SECOND
@@ -50,15 +51,17 @@ class Arrival(NamedTuple):
 
 
 class Model:
-    """A stored model, as `Connection.model` gives it. It follows retraining, and threads may share it.
+    """A stored model, on either kind of connection. It follows retraining, and threads may share it.
 
-    A fix is a dict with `ts`, `lon` and `lat`, as DuckDB returns them, or a tuple in that order. `ts` is a
-    datetime, in the model's time zone if it has none, or seconds since 1970. Times come back in UTC.
+    A fix is a dict with `ts`, `lon` and `lat`, as DuckDB returns them, a tuple in that order, or a row of a data frame.
+    `ts` is a datetime or ISO 8601 text, in the model's time zone if it has none, or seconds since 1970. Times come back
+    in UTC.
     """
 
-    def __init__(self, con: duckdb.DuckDBPyConnection, name: str) -> None:
+    def __init__(self, con: duckdb.DuckDBPyConnection, name: str = "default") -> None:
         self.name = name
-        self._con, self._database = con, current_database(con)
+        self._con = underlying(con)
+        self._database = current_database(self._con)
         self._loaded: dict[str, tuple[int, Any]] = {}
         self._predictor("destination")
 
@@ -107,6 +110,8 @@ def _predictions(ranker: Ranker, fixes: Fixes, k: int | None, object_id: object)
 
 def _read(ranker: Ranker, fixes: Fixes) -> Cleaned:
     times, lons, lats, timezone = [], [], [], ranker.basis.header.timezone
+    if not isinstance(fixes, list) and hasattr(fixes, "__arrow_c_stream__"):
+        fixes = pa.chunked_array(fixes).to_pylist()
     try:
         for fix in () if fixes is None else fixes:
             ts, lon, lat = (fix["ts"], fix["lon"], fix["lat"]) if isinstance(fix, dict) else _fields(fix)
@@ -134,6 +139,8 @@ def _microseconds(ts: Any, timezone: str) -> int:
         return round(ts.timestamp() * SECOND)
     if ts is None or ts != ts:  # pandas' NaT, or NaN
         return NO_TIME
+    if isinstance(ts, str):
+        ts = datetime.fromisoformat(ts)
     if isinstance(ts, datetime):
         ts = (ts if ts.tzinfo else ts.replace(tzinfo=ZoneInfo(timezone))).timestamp()
     return round(ts * SECOND) if abs(ts) < 1e12 else NO_TIME

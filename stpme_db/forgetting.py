@@ -26,10 +26,11 @@ class Change(Struct):
 
 
 class _Place(NamedTuple):
-    """A table or view of trips."""
+    """A table or view of trips, or of anything else about objects."""
 
     schema: str
     table: str
+    has_trips: bool
     has_objects: bool
     is_table: bool
 
@@ -39,9 +40,10 @@ def forget(job: Job, object_id: str, has_source: bool) -> list[Change]:
     job.variables["object_id"] = object_id
     places = [_Place(*row) for row in job.run("forgetting/places", database=job.database).fetchall()]
     names = [quoted(job.database, place.schema, place.table) for place in places]
+    of_trips = [name for place, name in zip(places, names, strict=True) if place.has_trips]
     if has_source:
         job.con.execute(f"ALTER TABLE source RENAME TO {GIVEN}")
-    changes = [*_delete_loaded(job, object_id, places), *_retrain_models(job, [GIVEN] * has_source + names)]
+    changes = [*_delete_loaded(job, object_id, places), *_retrain_models(job, [GIVEN] * has_source + of_trips)]
     for place, name in zip(places, names, strict=True):
         if place.is_table and place.has_objects and (rows := job.row("forgetting/rows_of_object", table=name)["rows"]):
             changes.append(Change(f"{place.schema}.{place.table}", rows, "kept: this table is yours to delete from"))

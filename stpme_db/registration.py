@@ -29,6 +29,7 @@ def register(con: duckdb.DuckDBPyConnection) -> None:
     Nothing is written to the database: the macros are temporary, so each cursor needs its own call. Calling it
     again does no harm.
     """
+    con = underlying(con)
     with _registering:
         macros = _macros()
         if con not in _sessions:
@@ -36,6 +37,14 @@ def register(con: duckdb.DuckDBPyConnection) -> None:
         if _create_udfs(session_of(con).cursor.cursor()) and _in_transaction(con):
             raise UsageError("an open transaction cannot see new functions; commit it, then register again")
     con.execute(Template(sql_text("calls/session")).substitute(session=_sessions[con].number) + macros)
+
+
+def underlying(con: object) -> duckdb.DuckDBPyConnection:
+    """The DuckDB connection of either kind of connection."""
+    con = getattr(con, "duckdb", con)
+    if not isinstance(con, duckdb.DuckDBPyConnection):
+        raise UsageError(f"the first argument must be a connection, from stpme_db.connect or DuckDB, not {type(con)}")
+    return con
 
 
 def session_of(con: duckdb.DuckDBPyConnection) -> Session:

@@ -80,8 +80,6 @@ def seal(
     Its version is a hash of all that they hold or, to spare reading them, of `hashes` that determine it.
     """
     model, options = job.variables["model"], json.dumps(settings, sort_keys=True)
-    if part == "destinations":
-        job.run("evaluation/outdated")
     hashes = hashes or [job.row("table_hash", table=table)["hash"] for table in tables_of(job, part)]
     hashes = [value for value in hashes if value is not None]  # another method's tables change nothing
     job.run("remove_header", part=part)
@@ -94,9 +92,6 @@ def seal(
         format=FORMAT_VERSION,
         hashes=hashes,
     )
-    if part == "destinations" and not job.rehearsing:
-        for file in sorted((SQL_FOLDER / "views").glob("*.sql")):
-            job.run(f"views/{file.stem}")
     return find_header(headers_of(job), model, part)
 
 

@@ -28,11 +28,13 @@ def test_the_model_becomes_one_that_never_saw_the_object(city, method):
     city.execute("CREATE VIEW others AS FROM early WHERE trip_id % 40 <> 0")
     stpme_db.train_model(city, "early", method=method, timeslots=4)
     stpme_db.train_model(city, "others", method=method, timeslots=4, model="never")
+    city.execute("CREATE TABLE stored AS FROM predict_destination_batch('early', k := 2)")
     assert changes(city, SECRET) == [
         ("default", 25, "destinations: retrained"),
+        ("main.stored", 50, "kept: this table is yours to delete from"),
         ("main.trips", 50, "kept: this table is yours to delete from"),
     ]
-    assert mentions(city, SECRET) == ["trips"]
+    assert mentions(city, SECRET) == ["stored", "trips"]
     retrained, never = model_tables(city), model_tables(city, "never")
     assert retrained | {"stpme_models": None} == never | {"stpme_models": None}
 

@@ -47,11 +47,13 @@ def compiler(**options: Any) -> Callable[[F], F]:
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """numba would first import its whole compiler, and SciPy, which takes a third of a short process."""
+    def load_overload(self, types: tuple[Any, ...], context: Any) -> Any:
+        """numba's own would first import its whole compiler, and SciPy, which takes a quarter of a short process."""
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+            loaded = self._load_overload(types, context)
+            # Two processes that compile a kernel for different types at once may save both under one name.
+            return loaded if loaded and loaded.signature.args == types else None
 
 
 @cache

@@ -1,8 +1,10 @@
 """A command's result: a table on a terminal, CSV in a pipe, or a file."""
 
+import glob
+import os
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -15,20 +17,29 @@ if TYPE_CHECKING:  # `stpme --help` imports this module
 ENDINGS = (".csv", ".tsv", ".csv.gz", ".parquet", ".geoparquet", ".geojson")
 
 
-def checked(_context: click.Context | None, _option: click.Parameter | None, path: Path | None) -> Path | None:
-    """The callback of --output, which refuses a file that cannot be written before the work is done."""
-    if path and not path.name.lower().endswith(ENDINGS):
-        raise click.BadParameter(f"the file must end in {', '.join(ENDINGS[:-1])} or {ENDINGS[-1]}", param_hint="-o")
-    if path and not path.parent.is_dir():
+def check_output(path: Path, endings: tuple[str, ...], arguments: Collection[object]) -> None:
+    """Refuse, before the work is done, a file that cannot be written or that the command's arguments would read."""
+    if not path.name.lower().endswith(endings):
+        raise click.BadParameter(f"the file must end in {', '.join(endings[:-1])} or {endings[-1]}", param_hint="-o")
+    if not path.parent.is_dir():
         raise click.BadParameter(f"there is no folder {path.parent}", param_hint="-o")
-    return path
+    sources = [os.fspath(value) for given in arguments if isinstance(given, tuple) for value in given]
+    sources += [os.fspath(given) for given in arguments if isinstance(given, Path)]
+    if path.exists() and any(_reads(source, path.resolve()) for source in sources):
+        raise click.BadParameter(f"that would overwrite {path}, which the command reads", param_hint="-o")
+
+
+def _reads(source: str, file: Path) -> bool:
+    """Whether a file, a folder or a glob takes in this file."""
+    matches = [source, *glob.glob(source, recursive=True)]  # noqa: PTH207
+    return any(file.is_relative_to(Path(match).resolve()) for match in matches)
 
 
 def emit(result: "DuckDBPyRelation", output: Path | None = None, *, mapped: bool = False) -> None:
     """If the result is `mapped`, a .parquet file is GeoParquet too."""
     from stpme_db import exports
 
-    if checked(None, None, output) and output:
+    if output:
         writers: dict[str, Callable[[DuckDBPyRelation, Path], None]] = {
             ".parquet": exports.write_geoparquet if mapped else exports.write_parquet,
             ".geoparquet": exports.write_geoparquet,

@@ -1,27 +1,44 @@
 """The arguments and options that commands share."""
 
+import re
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import click
 import msgspec
 from msgspec import inspect
 
-from stpme_db.cli.output import checked
+from stpme_db.cli.output import ENDINGS, check_output
 
 F = TypeVar("F", bound=Callable[..., Any])
 S = TypeVar("S", bound=msgspec.Struct)
 
 existing_database = click.argument("db", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 any_database = click.argument("db", type=click.Path(dir_okay=False, path_type=Path))
-output = click.option(
-    "-o",
-    "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
-    callback=checked,
-    help="Write a .csv, .parquet, .geoparquet or .geojson file.",
-)
+
+
+def output_option(endings: tuple[str, ...], **settings: Any) -> Callable[[F], F]:
+    def add_flag(command: F) -> F:
+        @wraps(command)
+        def checked(output: Path | None, **arguments: object) -> None:
+            if output:
+                check_output(output, endings, arguments.values())
+            command(output=output, **arguments)
+
+        kind = click.Path(dir_okay=False, path_type=Path)
+        return cast(F, click.option("-o", "--output", type=kind, show_default=True, **settings)(checked))
+
+    return add_flag
+
+
+def output(command: F) -> F:
+    return output_option(ENDINGS, help="Write a .csv, .parquet, .geoparquet or .geojson file.")(command)
+
+
+def page_output(default: str) -> Callable[[F], F]:
+    return output_option((".html", ".htm"), default=default, help="Where to write the report.")
 
 
 def options_of(options: type[msgspec.Struct], *skipped: str) -> Callable[[F], F]:
@@ -52,7 +69,7 @@ def _flag(field: inspect.Field) -> Callable[[F], F]:
     name, kind = field.name.replace("_", "-"), described.type
     settings: dict[str, Any] = {"help": (described.extra_json_schema or {})["description"]}
     if isinstance(kind, inspect.DictType):
-        return click.option(f"--{name}", multiple=True, metavar="KEY=VALUE", callback=_pairs, **settings)
+        return click.option(f"--{name}", multiple=True, metavar="KEY=VALUE,…", callback=_pairs, **settings)
     settings |= {"default": field.default, "show_default": True}
     if isinstance(kind, inspect.BoolType):
         return click.option(f"--{name}/--no-{name}", **settings)
@@ -62,7 +79,8 @@ def _flag(field: inspect.Field) -> Callable[[F], F]:
     return click.option(f"--{name}", type=types.get(type(kind), str), **settings)
 
 
-def _pairs(_context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str] | None:
+def _pairs(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str] | None:
+    pairs = [pair for text in texts for pair in re.split(r",\s*(?=\w+=)", text)]
     if not all("=" in pair for pair in pairs):
-        raise click.BadParameter("write it as KEY=VALUE")
+        raise click.BadParameter("write it as KEY=VALUE, or several with commas between")
     return dict(pair.split("=", 1) for pair in pairs) or None

@@ -12,6 +12,7 @@ import duckdb
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
+from stpme_db.cli.messages import with_flags
 from stpme_db.cli.output import emit
 from stpme_db.names import is_path
 from stpme_db.pep249 import plain_errors
@@ -74,7 +75,8 @@ def one_line_errors() -> Iterator[None]:
     except BrokenPipeError:
         raise
     except (duckdb.Error, OSError) as error:
-        raise click.ClickException(" ".join(str(error).split("\n\nLINE ")[0].split())) from None
+        message, command = " ".join(str(error).split("\n\nLINE ")[0].split()), click.get_current_context(silent=True)
+        raise click.ClickException(with_flags(message) if command and command.info_name != "sql" else message) from None
     except RuntimeError as error:
         if str(error) == "Query interrupted":  # how DuckDB passes on Ctrl-C
             raise click.Abort from None

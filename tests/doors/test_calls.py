@@ -1,6 +1,7 @@
 """What a CALL reads, and what it refuses."""
 
 import duckdb
+import pandas as pd
 import pytest
 from trips import create_trips, dicts, model_tables, rows, value
 
@@ -23,8 +24,23 @@ def test_the_summary_counts_what_was_read(con):
         "skipped_trips": 4,
         "fixes": 5,
         "timezone": "Africa/Accra",
+        "finished_trips": 2,
     }
     assert summary | expected == summary
+    assert "under 100 finished trips" in summary["note"]
+
+
+def test_slips_in_python_are_named(city):
+    with pytest.raises(stpme_db.UsageError, match="the first argument must be a connection"):
+        stpme_db.train_model("trips", city)
+    with pytest.raises(stpme_db.UsageError, match="train_model has no option modle; it has source, model"):
+        stpme_db.train_model(city, modle="night")
+
+
+@pytest.mark.parametrize("name", [None, "ts"])
+def test_the_time_index_of_a_pandas_frame_is_read(con, city_trips, name):
+    fixes = pd.DataFrame(city_trips["traj"][0].as_py()).set_index("ts").rename_axis(name)
+    assert stpme_db.load_trips(con, fixes.assign(object_id=1))[0]["fixes"] == len(fixes)
 
 
 def test_a_temp_table_hides_a_stored_one(city):

@@ -1,4 +1,5 @@
 import csv
+import re
 import shutil
 import signal
 import subprocess
@@ -68,6 +69,9 @@ def test_the_shell_carries_on_after_an_error(monkeypatch, capfd):
     ("arguments", "code", "message"),
     [
         (["train", "{db}", "--method", "magic"], 1, "Error: no method named 'magic'"),
+        (["roads", "train", "{db}", "--model", "x"], 1, "make it with stpme roads load; or pick one with --model ("),
+        (["sql", "{db}", "FROM match_route(NULL, model := 'x')"], 1, "make it with CALL load_roads('city.osm.pbf')"),
+        (["report", "{db}", "-o", "nowhere/report.html"], 2, "there is no folder nowhere"),
         (["sql", "{db}", "SELEC 1"], 1, "syntax error"),
         (["sql", __file__, "SELECT 1"], 1, "not a valid DuckDB database"),
         (["train", "missing.duckdb"], 2, "does not exist"),
@@ -79,6 +83,20 @@ def test_an_error_is_one_line_and_an_exit_code(db, arguments, code, message):
     (error,) = [line for line in result.stderr.splitlines() if not line.endswith("...")]
     assert (result.returncode, result.stdout) == (code, "")
     assert message in error
+
+
+def test_advice_on_columns_can_be_pasted_into_the_command(tmp_path):
+    (tmp_path / "log.csv").write_text("".join(f"7,{1700000000 + 60 * i},{5 + i / 100},52.5\n" for i in range(9)))
+    advice = re.search(r"--columns [\w=,]*\w", stpme("load", "a.duckdb", "log.csv", cwd=tmp_path).stderr)[0]
+    assert "kept,9" in stpme("load", "a.duckdb", "log.csv", *advice.split(), cwd=tmp_path).stdout
+
+
+@pytest.mark.parametrize("source", ["logs/a.csv", "logs/*.csv", "logs", "**/?.csv"])
+def test_an_output_never_overwrites_an_input(db, tmp_path, source):
+    (tmp_path / "logs").mkdir()
+    (log := tmp_path / "logs/a.csv").write_text("the log")
+    assert "that would overwrite" in stpme("predict", db, source, "-o", log, cwd=tmp_path).stderr
+    assert log.read_text() == "the log"
 
 
 def test_ctrl_c_stops_training_and_keeps_the_old_model(db):

@@ -47,6 +47,8 @@ def test_fixes_may_come_in_many_forms(db, traj):
         [fix | {"ts": fix["ts"].astimezone(zone).replace(tzinfo=None)} for fix in traj],
         [Fix(**fix) for fix in traj],
         pd.DataFrame(traj).itertuples(),
+        pd.DataFrame(traj),
+        [fix | {"ts": fix["ts"].isoformat()} for fix in traj],
         [None, *traj, (pd.NaT, 5.6, 52.5), (traj[0]["ts"], None, math.nan)],
     ]
     assert [model.predict_destination(fixes) for fixes in forms] == [model.predict_destination(traj)] * len(forms)
@@ -56,6 +58,10 @@ def test_fixes_may_come_in_many_forms(db, traj):
 def test_a_wrong_form_says_what_a_fix_is(db, fixes):
     with pytest.raises(stpme_db.UsageError, match="each fix must be"):
         db.model().predict_destination(fixes)
+
+
+def test_a_model_on_a_connection_of_the_users_own(trained, traj):
+    assert stpme_db.Model(trained).predict_destination(traj) == rows(trained, "FROM predict_destination(?)", traj)
 
 
 def test_a_model_follows_retraining_and_dropping(db, city_trips, traj):

@@ -1,5 +1,7 @@
 """What the held-out examples decide: how wide the bounds are, and whether two networks' points beat one's."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,26 +17,29 @@ from stpme_db.udfs.stpme_plus.readout import Blend, blend_in, empty_medians, fin
 TRUSTS = [4.0**power for power in range(-2, 7)]
 WORTHWHILE = 0.97  # blending triples the time of an estimate, so it must cut the miss to this share or less
 SURELY_BETTER = 0.99  # and more trust must cut it to this share of that, since few held-out trips can mislead
+DOUBT_TRIPS = 3  # a few held-out trips vary less than all do, so a radius from this many is doubled
 
 
-def calibrate(model: Model, held_out: Examples, spans: Ints) -> Calibration:
-    """`spans` has, for each example, its object's earlier trips."""
+def calibrate(model: Model, held_out: Examples, spans: Ints, trips: int) -> Calibration:
+    """The examples come from so many `trips`. `spans` has, for each example, its object's earlier trips."""
     arrivals, seconds = empty_arrivals(len(spans)), held_out.outcomes["seconds"]
     inputs, contexts, situations = held_out.features
     read_arrivals(model.setting.scales, Margins(), situations, run(model.networks.arrival, inputs, contexts), arrivals)
+    doubt = 1 + (DOUBT_TRIPS / trips) ** 1.25
     margins = Margins(
-        _factor(_misses_m(held_out, arrivals), arrivals.radius_m, COVERAGE),
-        _factor(seconds, arrivals.earliest_s, TAIL),
-        _factor(seconds, arrivals.latest_s, 1 - TAIL),
+        _factor(_misses_m(held_out, arrivals), arrivals.radius_m, COVERAGE) * doubt,
+        _factor(seconds, arrivals.earliest_s, TAIL) / doubt**0.25,
+        _factor(seconds, arrivals.latest_s, 1 - TAIL) * doubt**0.25,
     )
     arrivals.radius_m[:] *= margins.radius
-    unknown = _best_blend(model, held_out, arrivals, np.zeros_like(spans), np.ones(len(spans), bool))
-    has_past = spans[:, 1] > spans[:, 0]
-    known = _best_blend(model, held_out, arrivals, spans, has_past) if has_past.any() else unknown
-    return Calibration(margins, unknown, known)
+    best_blend = partial(_best_blend, model, held_out, arrivals, doubt)
+    unknown, has_past = best_blend(np.zeros_like(spans), np.ones(len(spans), bool)), spans[:, 1] > spans[:, 0]
+    return Calibration(margins, unknown, best_blend(spans, has_past) if has_past.any() else unknown)
 
 
-def _best_blend(model: Model, held_out: Examples, arrivals: Arrivals, spans: Ints, counted: NDArray[np.bool_]) -> Blend:
+def _best_blend(
+    model: Model, held_out: Examples, arrivals: Arrivals, doubt: float, spans: Ints, counted: NDArray[np.bool_]
+) -> Blend:
     (inputs, contexts, situations), medians = held_out.features, empty_medians(model.candidates, len(spans))
     scores = run(model.networks.destination, inputs, contexts)
     find_medians(model.candidates, model.places, situations, spans, scores, medians)
@@ -44,10 +49,8 @@ def _best_blend(model: Model, held_out: Examples, arrivals: Arrivals, spans: Int
         blend_in(Blend(trust), Blend(trust), spans, medians.points, blended)
         misses_m = _misses_m(held_out, blended)[counted]
         if misses_m.mean() < best_m:
-            best, best_m = (
-                Blend(trust, _factor(misses_m, blended.radius_m[counted], COVERAGE)),
-                SURELY_BETTER * misses_m.mean(),
-            )
+            best = Blend(trust, _factor(misses_m, blended.radius_m[counted], COVERAGE) * doubt)
+            best_m = SURELY_BETTER * misses_m.mean()
     return best
 
 

@@ -55,7 +55,7 @@ def fit(model: Model, sample: Sample, trips_before: int, threads: int) -> Calibr
     """
     (arrival, destination, approach), scales, count = model.networks, model.setting.scales, len(sample.spans)
     _, end_cells, spans = sample
-    held = min(int(count * HELD_OUT_SHARE), MOST_HELD_OUT)
+    held = min(math.ceil(count * HELD_OUT_SHARE), MOST_HELD_OUT, count - 1)
     course, exams = (Course(model.setting, sample.trips, among) for among in (range(held, count), range(held or count)))
     held_out = exams.examples(0, min(32 * exams.trips, MOST_EXAM_EXAMPLES))
 
@@ -80,4 +80,4 @@ def fit(model: Model, sample: Sample, trips_before: int, threads: int) -> Calibr
             given_up.set()  # so that Ctrl-C does not wait for the networks
     if count < RECALIBRATED_SHARE * trips:
         return model.calibration
-    return calibrate(model, held_out, spans[held_out.outcomes["trip"]])
+    return calibrate(model, held_out, spans[held_out.outcomes["trip"]], exams.trips)

@@ -4,14 +4,13 @@ from pathlib import Path
 
 import click
 
+from stpme_db.cli.parameters import page_output
+
 
 @click.command(short_help="See it work on a generated city.")
 @click.argument("db", required=False, type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--trips", type=click.IntRange(100, 2_000_000), default=20_000, show_default=True, help="How many.")
-@click.option(
-    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), default="stpme-demo.html", show_default=True,
-    help="Where to write the report.",
-)  # fmt: skip
+@page_output("stpme-demo.html")
 def demo(db: Path | None, trips: int, output: Path) -> None:
     """Generate a city's taxi trips, train on them, and show predictions beside the truth.
 

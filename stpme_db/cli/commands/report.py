@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from stpme_db.cli.parameters import existing_database, options_of
+from stpme_db.cli.parameters import existing_database, options_of, page_output
 from stpme_db.reporting.options import ReportOptions
 
 if TYPE_CHECKING:
@@ -16,10 +16,7 @@ if TYPE_CHECKING:
 @click.command(short_help="Write a model's maps and errors as one HTML file.")
 @existing_database
 @options_of(ReportOptions)
-@click.option(
-    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), default="report.html", show_default=True,
-    help="The file to write.",
-)  # fmt: skip
+@page_output("report.html")
 def report(db: Path, output: Path, source: str | None, **options: Any) -> None:
     """Write one HTML file, which works offline, with a model's cells and flows and how well it predicts.
 
@@ -27,8 +24,6 @@ def report(db: Path, output: Path, source: str | None, **options: Any) -> None:
     """
     from stpme_db.cli.running import working_on
 
-    if output.suffix.lower() not in (".html", ".htm"):
-        raise click.BadParameter("the file must end in .html", param_hint="--output")
     with working_on(db, read_only=True, uses_folder=False) as run:
         output.write_text(run(partial(_page, source, options)), encoding="utf-8")
     click.echo(f"Wrote {output}", err=True)

@@ -21,6 +21,8 @@ def sql(db: Path, query: str | None, read_only: bool, output: Path | None) -> No
     from stpme_db.cli.running import working_on
     from stpme_db.cli.shell import run_script, run_shell
 
+    if str(db) != ":memory:" and not db.exists() and not read_only:
+        click.echo(f"{db} is a new, empty database.", err=True)
     with working_on(db, read_only=read_only) as run:
         if query is None and sys.stdin.isatty():
             run_shell(run)
