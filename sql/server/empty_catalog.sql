@@ -4,7 +4,6 @@ CREATE TABLE stpme_pg.main.pg_attrdef AS FROM system.pg_catalog.pg_attrdef LIMIT
 CREATE TABLE stpme_pg.main.pg_depend AS FROM system.pg_catalog.pg_depend LIMIT 0;
 CREATE TABLE stpme_pg.main.pg_enum AS FROM system.pg_catalog.pg_enum LIMIT 0;
 CREATE TABLE stpme_pg.main.pg_indexes AS FROM system.pg_catalog.pg_indexes LIMIT 0;
-CREATE TABLE stpme_pg.main.pg_proc AS FROM system.pg_catalog.pg_proc LIMIT 0;
 CREATE TABLE stpme_pg.main.pg_sequence AS FROM system.pg_catalog.pg_sequence LIMIT 0;
 CREATE TABLE stpme_pg.main.pg_tablespace AS FROM system.pg_catalog.pg_tablespace LIMIT 0;
 CREATE TABLE stpme_pg.main.pg_constraint AS FROM system.pg_catalog.pg_constraint LIMIT 0;

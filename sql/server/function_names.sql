@@ -1,4 +1,4 @@
--- One row for each function's name. `home` is temp for stpme_db's macros, and stpme_pg for those of functions.sql.
+-- One row for each function's name. `home` is temp for stpme_db's macros, and stpme_pg for the server's own.
 SELECT
     function_name,
     database_name AS home,

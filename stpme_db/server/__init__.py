@@ -1,5 +1,5 @@
 """Serving a database over the PostgreSQL wire protocol.
 
-A query passes through `listener` and `handshake`, `connection` (the messages), `client` (one client's state),
-`plans` (`dialect`, `gate`, `parameters`), DuckDB, and `rows`. The file's owner comes in through `owner`.
+Imports point one way: `serving` → `protocol/` (sockets and messages) → `clients/` (what is kept for each client) →
+`queries/` (from a client's SQL to DuckDB's) → `database`. The file's owner comes in through `owner`.
 """

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import duckdb
 
+from stpme_db.catalog import PROCEDURES
 from stpme_db.job import Job, current_database
 from stpme_db.registration import session_of
 from stpme_db.server.types import SCALARS
@@ -27,7 +28,7 @@ class Names(NamedTuple):
     era: int
     tables: set[tuple[str, ...]]  # under each way of qualifying them
     macros: dict[str, Macro]  # stpme_db's
-    pg_functions: set[str]  # in sql/server/functions.sql
+    pg_functions: set[str]  # in sql/server/*functions.sql
     scalar_functions: set[str]
 
 
@@ -42,9 +43,9 @@ class Database:
         with Job(con, self.name) as job:
             job.run("server/setup", memory=f"{memory_bytes}B")
             job.run("server/types", types=[kind._asdict() | {"array_oid": kind.array().oid} for kind in SCALARS])
-            for name in ("catalog", "empty_catalog", "information_schema", "functions"):
-                job.run(f"server/{name}")
             session_of(job.con)
+            for name in ("catalog", "pg_proc", "empty_catalog", "information_schema", "functions", "catalog_functions"):
+                job.run(f"server/{name}", procedures=list(PROCEDURES))
             functions = job.run("server/function_names").fetchall()
         self._functions = Names(
             era=0,

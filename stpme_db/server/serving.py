@@ -10,11 +10,11 @@ from pathlib import Path
 
 from stpme_db.dbapi import connect
 from stpme_db.server.database import Database
-from stpme_db.server.listener import Listener
 from stpme_db.server.memory import duckdb_bytes
 from stpme_db.server.options import CHECK_EVERY_S, ServeOptions
 from stpme_db.server.owner import connect_to_server
 from stpme_db.server.owners_door import OwnersDoor
+from stpme_db.server.protocol.listener import Listener
 from stpme_db.udfs.errors import UsageError
 
 OWN_MACHINE = ("127.0.0.1", "::1", "localhost")

@@ -1,5 +1,11 @@
+import os
 import shutil
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
 
+import psycopg
 import pytest
 from server.served import served
 
@@ -53,3 +59,35 @@ def server(city_file, tmp_path_factory):
 def pg(server):
     with server.connect() as con:
         yield con
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    programs = max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None) or shutil.which("initdb")
+    if not programs:
+        pytest.skip("needs PostgreSQL")
+    programs = Path(programs).parent
+    user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+    with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+        free.close()
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program, *arguments):
+            command = [programs / program, "-D", folder, *arguments]
+            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+        run("initdb", "--no-sync", "--auth=trust", "--username=postgres", "--locale=C", "--encoding=UTF8")
+        run("pg_ctl", "start", "-o", f"-p {port} -h 127.0.0.1 -k ''")
+        try:
+            yield {"host": "127.0.0.1", "port": port, "user": "postgres"}
+        finally:
+            run("pg_ctl", "stop", "-m", "immediate")
+
+
+@pytest.fixture
+def both(server, postgresql):
+    options = {"autocommit": True, "options": "-c TimeZone=America/Los_Angeles"}  # a zone with summer time
+    with server.connect(**options) as ours, psycopg.connect(**postgresql, **options) as theirs:
+        yield ours, theirs

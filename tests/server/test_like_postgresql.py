@@ -1,12 +1,5 @@
 """The same statements on `stpme serve` and on a real PostgreSQL."""
 
-import os
-import shutil
-import socket
-import subprocess
-import tempfile
-from pathlib import Path
-
 import numpy as np
 import psycopg
 import pytest
@@ -54,6 +47,21 @@ SELECT id > 1 AS late, count(*) FILTER (WHERE km > 1) FROM rides GROUP BY ROLLUP
 SELECT json_build_object('a', id), '{"a": {"b": 2}}'::json -> 'a' ->> 'b', '\\x00ff'::bytea FROM rides
 SELECT json_agg(id ORDER BY id), percentile_cont(0.5) WITHIN GROUP (ORDER BY km) FROM rides
 SELECT current_schema::text, current_setting('TimeZone'), pg_catalog.upper('a'), 1::pg_catalog.int8
+SELECT ts - timestamptz '2026-03-07 00:00+00', ts - date '2026-03-01', ts - interval '1 day', fixes - id FROM rides
+SELECT id FROM rides GROUP BY id HAVING max(ts) - min(ts - interval '2 days') = '48 hours' ORDER BY max(km) - min(id)
+SELECT date_trunc('month', ts::date), ts::date AT TIME ZONE 'UTC', ts::time, ts AT TIME ZONE 'CET' FROM rides
+SELECT timestamptz '2026-07-01 12:00Z' AT TIME ZONE 'CET', date_part('sec', ts) FROM rides
+SELECT d FROM generate_series(date '2026-03-07', date '2026-03-09', interval '1 day') d
+SELECT generate_series(1, 3)::text
+SELECT extract(year FROM ts) || '-' || extract(month FROM ts), round(km)::text, concat(km * 2, 'x') FROM rides
+SELECT km::numeric::text, 1772963998.1::float8::numeric, zone::char::text, to_hex(255) FROM rides
+SELECT to_char(ts, 'YYYY-"Q"Q'), to_char(ts, 'D DY Day MON Month') FROM rides
+SELECT (id / 2.0)::int, (km * 5)::int, extract(second FROM ts)::int FROM rides
+SELECT (id / 2)::int, count(*) FROM rides GROUP BY id / 2 ORDER BY 1
+SELECT corr(id, 1), regr_slope(km, 1), percentile_cont(0.3) WITHIN GROUP (ORDER BY id::numeric(5, 0)) FROM rides
+SELECT array_agg(DISTINCT -id), string_agg(DISTINCT zone, ','), json_agg(DISTINCT zone) FROM rides
+SELECT array_length('{}'::int[], 1), string_to_array('', ','), string_to_array('ab', ''), string_to_array('a,b', ',')
+SELECT 1 = ANY(ids), 1 <> ALL(ids) FROM (VALUES (ARRAY[1]), (ARRAY[2]), (NULL)) AS lists (ids)
 """
 
 # These give the same values, under other types: DuckDB divides and averages in float8, and counts in bigint.
@@ -64,6 +72,9 @@ SELECT extract(hour FROM ts) / 2, extract(second FROM ts), extract(dow FROM ts),
 SELECT generate_series(1, 3), date '2026-03-01' - date '2026-02-01'
 SELECT i FROM generate_series(1, 9, 4) i
 SELECT floor(id) / 2, round(id) / 2, round(km), round(2.5), ceil(km), log(100), power(2, 3), sqrt(4) FROM rides
+SELECT round(100.0 * id / 8), round(km / 1), floor(0.3 / 0.1), round(1.005 / 1, 2), trunc(id) / 2 FROM rides
+SELECT round(avg(id + 1) FILTER (WHERE id < 3)), round(avg(km) FILTER (WHERE id = 2)), round(sum(id), 1) / 2 FROM rides
+SELECT round(extract(epoch FROM ts - timestamptz '2026-03-07 10:27:30+00') / 60), sign(id) / 2 FROM rides
 """
 
 SAME_ERROR = """
@@ -94,38 +105,6 @@ SET timezone = 'Mars/Olympus'; SHOW no_such_setting; SET application_name = 'it'
 START TRANSACTION READ ONLY; DECLARE c CURSOR FOR VALUES (1), (2), (3); MOVE 1 IN c; FETCH 5 c; CLOSE c; CLOSE c; END
 /* a comment */ SELECT 1 -- another; ; DISCARD ALL
 """
-
-
-@pytest.fixture(scope="module")
-def postgresql():
-    programs = max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None) or shutil.which("initdb")
-    if not programs:
-        pytest.skip("needs PostgreSQL")
-    programs = Path(programs).parent
-    user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
-    with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-        free.close()
-        if user:
-            shutil.chown(folder, user)
-
-        def run(program, *arguments):
-            command = [programs / program, "-D", folder, *arguments]
-            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-
-        run("initdb", "--no-sync", "--auth=trust", "--username=postgres", "--locale=C", "--encoding=UTF8")
-        run("pg_ctl", "start", "-o", f"-p {port} -h 127.0.0.1 -k ''")
-        try:
-            yield {"host": "127.0.0.1", "port": port, "user": "postgres"}
-        finally:
-            run("pg_ctl", "stop", "-m", "immediate")
-
-
-@pytest.fixture
-def both(server, postgresql):
-    options = {"autocommit": True, "options": "-c TimeZone=America/Los_Angeles"}  # its clocks change among the rides
-    with server.connect(**options) as ours, psycopg.connect(**postgresql, **options) as theirs:
-        yield ours, theirs
 
 
 def lines(text):
@@ -176,7 +155,9 @@ def test_a_sample_is_a_percentage(pg):
         "SELECT 'a' NOT SIMILAR TO '%'",
         "SELECT regexp_matches('a', 'a')",
         "SELECT to_char(1.5, '9.99')",
-        "SELECT to_char(now(), 'Month')",
+        "SELECT to_char(now(), 'SSSS')",
+        "SELECT '{}'::jsonb || '{}'",
+        r"SELECT E'\u00e9'",
         "BEGIN ISOLATION LEVEL SERIALIZABLE",
         "SET DateStyle = 'German'",
         "EXPLAIN SELECT 1",

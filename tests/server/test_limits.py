@@ -13,7 +13,7 @@ from server.served import ENDLESS, error_of, served
 @pytest.fixture(scope="module")
 def server(city_file, tmp_path_factory):
     db = shutil.copy(city_file, tmp_path_factory.mktemp("limited") / "city.duckdb")
-    with served(db, "--connections", 3, "--query-s", 5, "--memory-gb", 0.2) as server:
+    with served(db, "--connections", 3, "--query-s", 3, "--memory-gb", 0.2) as server:
         yield server
 
 
@@ -29,7 +29,6 @@ def server(city_file, tmp_path_factory):
         ("SELECT length(repeat('x', 2000000000))", None, "53200", "--memory-gb"),
         (f"SET statement_timeout = '100ms'; {ENDLESS}", None, "57014", "statement timeout"),
         ("SET statement_timeout = 100; SELECT pg_sleep(1000)", None, "57014", "statement timeout"),
-        (f"SET statement_timeout = '1h'; {ENDLESS}", None, "57014", "at most 5 s"),
         (";".join(f"DECLARE c{i} CURSOR WITH HOLD FOR SELECT 1" for i in range(17)), None, "54000", "16 open cursors"),
     ],
     ids=lambda value: str(value)[:30],
@@ -61,9 +60,10 @@ def test_a_client_that_stops_reading_is_hung_up_on(server, pg):
         deaf.close()
 
 
-def test_a_forgotten_cursor_is_not_kept_for_ever(db):
-    with served(db, "--query-s", 0.5) as server, server.connect() as idle, server.connect() as forgetful:
+def test_neither_a_query_nor_a_forgotten_cursor_lasts_for_ever(db):
+    with served(db, "--query-s", 0.3) as server, server.connect() as idle, server.connect() as forgetful:
         forgetful.execute("DECLARE c CURSOR WITH HOLD FOR SELECT * FROM generate_series(1, 100000000); FETCH c")
+        assert "at most 0.3 s" in str(error_of(idle, f"SET statement_timeout = '1h'; {ENDLESS}"))
         assert select.select([forgetful], [], [], 60)[0]
         assert isinstance(error_of(forgetful, "FETCH c"), psycopg.OperationalError)
         assert idle.execute("BEGIN").statusmessage == "BEGIN"

@@ -8,6 +8,7 @@ import stat
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -114,7 +115,8 @@ def test_errors_come_back_in_one_line(server, arguments, message):
 
 def test_ctrl_c_stops_the_work_in_the_server(server, pg):
     script = f"CREATE TABLE begun (a INT); CREATE TABLE never AS {ENDLESS}"
-    with subprocess.Popen([*STPME, "sql", server.db, script]) as command:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job ignores it
+    with subprocess.Popen([*STPME, "sql", server.db, script], preexec_fn=heed) as command:
         while not pg.execute("SELECT 1 FROM pg_tables WHERE tablename = 'begun'").fetchall():
             assert command.poll() is None
         command.send_signal(signal.SIGINT)

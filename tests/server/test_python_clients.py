@@ -13,6 +13,7 @@ import psycopg
 import psycopg2
 import pytest
 import sqlalchemy
+from psycopg.rows import dict_row
 from server.served import ENDLESS, PREDICTIONS, error_of
 
 import stpme_db
@@ -75,6 +76,10 @@ def test_a_trajectory_goes_out_and_comes_back_as_json(pg):
     for value in (json.dumps(traj), psycopg.types.json.Json(traj), psycopg.types.json.Jsonb(traj)):
         assert pg.execute("SELECT * FROM predict_destination(%s)", [value]).fetchall() == stored
     assert pg.execute(f"SELECT * FROM predict_destination('{json.dumps(traj)}')").fetchall() == stored
+    look_alike = "SELECT 'predict_destination(''[1]'')' AS \"predict_destination('[2]')\""
+    assert pg.cursor(row_factory=dict_row).execute(look_alike).fetchall() == [
+        {"predict_destination('[2]')": "predict_destination('[1]')"}
+    ]
     without_zone = json.dumps(traj).replace("+00", "")
     assert "needs its zone" in str(error_of(pg, "SELECT * FROM predict_destination(%s)", [without_zone]))
 
@@ -83,7 +88,8 @@ def test_a_trajectory_goes_out_and_comes_back_as_json(pg):
 @pytest.mark.parametrize("zone", ["UTC", "Asia/Kolkata"])
 def test_every_type_as_a_result_and_as_a_parameter(pg, binary, zone):
     pg.execute(f"SET TIME ZONE '{zone}'")
-    assert pg.execute("SELECT * FROM kinds", binary=binary).fetchall() == BOTH_ROWS
+    for _ in ("as Arrow", "as tuples"):
+        assert pg.execute("SELECT * FROM kinds", binary=binary).fetchall() == BOTH_ROWS
     for name in [*SCALARS, "numbers", "texts"]:
         query = f'SELECT count(*) FROM kinds WHERE "{name}" = %{"b" if binary else "t"}'
         assert pg.execute(query, [KINDS[name]]).fetchone() == (1,), name
@@ -168,6 +174,8 @@ def test_asyncpg(server):
                 assert await con.fetchval(f'SELECT count(*) FROM kinds WHERE "{name}" = $1', KINDS[name]) == 1, name
                 assert await con.fetchval(f'SELECT flag FROM kinds WHERE "{name}" = ANY($1)', [KINDS[name]]), name
             assert tuple(await con.fetchrow("SELECT $1, $2::int + 1 LIMIT $3", "a", 1, 5)) == ("a", 2)
+            sums = "SELECT round(double / $1)::text, instant - $2::timestamptz FROM kinds WHERE flag"
+            assert tuple(await con.fetchrow(sums, 0.05, KINDS["instant"])) == ("2", timedelta(0))
             traj = await con.fetchval("SELECT traj FROM live")
             query = "SELECT * FROM predict_destination($1, k => $2, model => $3)"
             assert [row["rank"] for row in await con.fetch(query, traj, 2, "default")] == [1, 2]

@@ -32,6 +32,11 @@ def test_a_password_is_made_if_none_is_given(db):
         server.connect(password=password).close()
 
 
+def test_a_busy_port_is_named(server, db):
+    done = stpme("serve", db, "--port", server.port, timeout=60)
+    assert (done.returncode, f"port {server.port} of 127.0.0.1" in done.stderr) == (1, True)
+
+
 def test_other_addresses_need_tls(db):
     done = stpme("serve", db, "--host", "127.0.0.2", "--port", 0, timeout=60)
     assert (done.returncode, "needs TLS" in done.stderr) == (1, True)

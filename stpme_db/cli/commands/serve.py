@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from stpme_db.cli.parameters import as_options, existing_database, options_of
+from stpme_db.extras import require_extra
 from stpme_db.server.options import USER, ServeOptions
 
 
@@ -23,10 +24,6 @@ def serve(db: Path, **flags: Any) -> None:
     from stpme_db.cli.running import one_line_errors
 
     options = as_options(ServeOptions, flags)
-    try:
-        from stpme_db.server.serving import serve
-    except ModuleNotFoundError as error:
-        raise click.ClickException(f"serving needs {error.name}; install stpme-db with its extra [server]") from None
     given = os.environ.get("STPME_PASSWORD")
     password = given or secrets.token_hex(12)
 
@@ -36,4 +33,7 @@ def serve(db: Path, **flags: Any) -> None:
             click.echo(f"Password: {password}", err=True)
 
     with one_line_errors():
+        require_extra("server", "pg_mimic")
+        from stpme_db.server.serving import serve
+
         serve(db, options, password, announce)

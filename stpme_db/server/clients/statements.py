@@ -10,10 +10,11 @@ from pg_mimic.errors import PgError
 from sqlglot.errors import TokenError
 
 from stpme_db.names import quoted
-from stpme_db.server.client import Client, Fetch, Portal, Statement, check_room
+from stpme_db.server.clients.client import Client, check_room
+from stpme_db.server.clients.portals import Fetch, Portal, Statement
+from stpme_db.server.clients.settings import DEFAULTS, REPORTED, checked
 from stpme_db.server.errors import NOT_SUPPORTED, PAST_LIMIT
 from stpme_db.server.options import STATEMENT_CHARACTERS
-from stpme_db.server.settings import DEFAULTS, REPORTED, Settings, checked
 
 Words = dict[str, str]
 Command = Callable[[Client, Words, Portal], str]
@@ -101,15 +102,8 @@ def _end(client: Client, words: Words, _portal: Portal) -> str:
     if client.savepoints and not commits:
         client.settings = client.savepoints[0][1]
     client.savepoints, client.failed = [], False
-    tidy(client)
+    client.settle()
     return "COMMIT" if commits else "ROLLBACK"
-
-
-def tidy(client: Client) -> None:
-    """Outside a transaction, let go of what lasts only as long as one."""
-    if not client.savepoints:
-        client.settings = Settings(client.settings.lasting, client.settings.lasting)
-        client.close(*[name for name, portal in client.portals.items() if not portal.held])
 
 
 def _savepoint(client: Client, words: Words, _portal: Portal) -> str:

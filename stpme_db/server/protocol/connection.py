@@ -4,14 +4,16 @@ from pg_mimic import messages
 from pg_mimic.errors import PgError
 from pg_mimic.results import format_code_for
 
-from stpme_db.server import statements
-from stpme_db.server.client import Client, Portal, Statement, check_room
+from stpme_db.server.clients import statements
+from stpme_db.server.clients.client import BATCH_ROWS, Client, check_room
+from stpme_db.server.clients.portals import Portal, Statement
+from stpme_db.server.clients.settings import REPORTED
 from stpme_db.server.errors import NOT_SUPPORTED, PROTOCOL_VIOLATION, fields_of, pg_error
 from stpme_db.server.options import MESSAGE_BYTES
-from stpme_db.server.parameters import value_of
-from stpme_db.server.rows import Column, data_rows
-from stpme_db.server.settings import REPORTED
-from stpme_db.server.wire import Disconnected, Wire
+from stpme_db.server.protocol.rows import data_rows
+from stpme_db.server.protocol.values import value_of
+from stpme_db.server.protocol.wire import Disconnected, Wire
+from stpme_db.server.queries.columns import Column
 
 
 class Connection:
@@ -36,11 +38,14 @@ class Connection:
                 return
             if tag == messages.FLUSH:
                 self.wire.flush()
-            elif tag != messages.SYNC and not skipping:
-                skipping = not self._handle(tag, payload)
-            if tag in (messages.QUERY, messages.SYNC):
+            elif tag == messages.SYNC:
                 skipping = False
                 self._ready()
+            elif tag == messages.QUERY and not skipping:
+                self._handle(tag, payload)
+                self._ready()
+            elif not skipping:
+                skipping = not self._handle(tag, payload)
 
     def _handle(self, tag: bytes, payload: bytes | PgError) -> bool:
         try:
@@ -53,14 +58,14 @@ class Connection:
         except Disconnected:
             raise
         except Exception as error:
-            self.client.failed = bool(self.client.savepoints)
+            self.client.fail()
             self.wire.write(messages.make_error_response(fields_of(pg_error(error), "ERROR")))
             self.wire.flush()
             return False
         return True
 
     def _ready(self) -> None:
-        statements.tidy(self.client)
+        self.client.settle()
         settings = self.client.settings.now
         for name in REPORTED if settings != self._reported else ():
             if settings[name.lower()] != self._reported.get(name.lower()):
@@ -71,6 +76,7 @@ class Connection:
         self.wire.flush()
 
     def _query(self, payload: bytes) -> None:
+        self.client.statements.pop("", None)
         for sql in statements.split(messages.parse_query(payload)) or [""]:
             self.client.start_clock()
             portal = Portal(self._prepared(sql, ()), {})
@@ -84,21 +90,26 @@ class Connection:
 
     def _parse(self, payload: bytes) -> None:
         name, script, declared = vars(messages.parse_parse(payload)).values()
+        if not name:
+            self.client.statements.pop("", None)
         sql, *others = statements.split(script) or [""]
         if others:
             raise PgError("42601", "cannot insert multiple commands into a prepared statement")
-        if name not in self.client.statements:
-            check_room("prepared statements", len(self.client.statements))
+        if name in self.client.statements:
+            raise PgError("42P05", f'prepared statement "{name}" already exists')
+        if name:
+            check_room("prepared statements", len(self.client.statements.keys() - {""}))
         self.client.statements[name] = self._prepared(sql, tuple(declared))
         self.wire.write(messages.make_parse_complete())
 
     def _bind(self, payload: bytes) -> None:
         bind = messages.parse_bind(payload)
         statement = self._statement(bind.statement_name)
+        self._refuse_after_failure(statement)
         values = {}
         if statement.query and (plan := statement.plan):
             now = self.client.plan(statement.query, statement.declared)
-            if (now.columns, now.parameters) != (plan.columns, plan.parameters):  # drivers know this, and prepare anew
+            if (now.shape.columns, now.parameters) != (plan.shape.columns, plan.parameters):  # drivers prepare anew
                 raise PgError(NOT_SUPPORTED, "cached plan must not change result type", R="RevalidateCachedQuery")
             if len(bind.params) != len(plan.parameters):
                 raise PgError(PROTOCOL_VIOLATION, f"got {len(bind.params)} parameters for {len(plan.parameters)}")
@@ -161,11 +172,9 @@ class Connection:
             end = messages.make_command_complete(f"{fetch.tag} {count}")
         elif statement.plan:
             count = self._send_rows(portal, most, portal.binary)
-            end = (
-                messages.make_portal_suspended()
-                if 0 < most == count
-                else messages.make_command_complete(f"SELECT {count}")
-            )
+            statement.plan.shape.had_few_rows = count < BATCH_ROWS
+            complete = messages.make_command_complete(f"SELECT {count}")
+            end = messages.make_portal_suspended() if 0 < most == count else complete
         else:
             end = messages.make_empty_query_response()
         self.wire.write(end)
@@ -175,9 +184,9 @@ class Connection:
         columns, count = self.client.columns(portal.statement) or [], 0
         try:
             for batch in self.client.batches(portal, most, binary or portal.binary or (False,) * len(columns)):
-                count += len(batch)
+                count += len(batch[0])
                 if binary:
-                    self.wire.write(data_rows(batch, columns, binary))
+                    self.wire.write(data_rows(batch, [column.type for column in columns], binary))
         except Exception:  # a later fetch would miss rows without a word
             self.client.close(*[name for name, other in self.client.portals.items() if other is portal])
             raise

@@ -15,14 +15,15 @@ from typing import Any
 from pg_mimic import messages
 from pg_mimic.errors import PgError
 
-from stpme_db.server.client import Client
-from stpme_db.server.connection import Connection
+from stpme_db.server.clients.client import Client
 from stpme_db.server.database import Database
 from stpme_db.server.errors import fields_of
-from stpme_db.server.handshake import Cancel, log_in
 from stpme_db.server.memory import restrain
 from stpme_db.server.options import LOGIN_S, PAUSE_IN_QUERY_TIMES, ServeOptions
-from stpme_db.server.wire import Disconnected, Wire
+from stpme_db.server.protocol.connection import Connection
+from stpme_db.server.protocol.handshake import Cancel, log_in
+from stpme_db.server.protocol.wire import Disconnected, Wire
+from stpme_db.udfs.errors import UsageError
 
 LOGINS_AT_ONCE = 200
 STOPPING_S = 5
@@ -47,7 +48,11 @@ class Listener(socketserver.ThreadingTCPServer):
         self._visitors: dict[socket.socket, _Visitor] = {}
         self._numbers = itertools.count(1)
         self._admitting = threading.Lock()
-        super().__init__((options.host, options.port), socketserver.BaseRequestHandler)
+        try:
+            super().__init__((options.host, options.port), socketserver.BaseRequestHandler)
+        except OSError as error:
+            place = f"port {options.port} of {options.host}"
+            raise UsageError(f"cannot listen on {place} ({error.strerror}); give another --port or --host") from None
 
     def verify_request(self, request: Any, _address: Any) -> bool:
         if has_room := len(self._visitors) < self.options.connections + LOGINS_AT_ONCE:

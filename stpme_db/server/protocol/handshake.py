@@ -14,10 +14,10 @@ from pg_mimic.errors import PgError
 from scramp import ScramException
 from scramp.core import saslprep
 
+from stpme_db.server.clients.settings import DEFAULTS, checked
 from stpme_db.server.errors import NOT_SUPPORTED
 from stpme_db.server.options import LOGIN_BYTES, USER
-from stpme_db.server.settings import DEFAULTS, checked
-from stpme_db.server.wire import Wire
+from stpme_db.server.protocol.wire import Wire
 
 logging.getLogger("pg_mimic.auth").disabled = True  # it would print a traceback for each wrong password
 
@@ -36,11 +36,14 @@ def log_in(wire: Wire, tls: ssl.SSLContext | None, password: str) -> dict[str, s
         return Cancel(*messages.parse_cancel_request(body))
     if code >> 16 != 3:
         raise PgError(NOT_SUPPORTED, "this server speaks version 3 of the PostgreSQL protocol")
-    if code & 0xFFFF:
-        wire.write(struct.pack("!ciii", b"v", 12, 3 << 16, 0))  # NegotiateProtocolVersion: 3.0
     if tls and not wire.is_encrypted:
         raise PgError("28000", "this server needs TLS; connect with sslmode=require or verify-full")
     asked = messages.parse_startup_message(body)
+    extensions = [name for name in asked if name.startswith("_pq_.")]
+    if code & 0xFFFF or extensions:  # NegotiateProtocolVersion: 3.0, and none of those
+        declined = "".join(f"{name}\0" for name in extensions).encode()
+        wire.write(struct.pack("!ciii", b"v", 12 + len(declined), 3 << 16, len(extensions)) + declined)
+    asked = {name: value for name, value in asked.items() if name not in extensions}
     user, _ = asked.pop("user", ""), asked.pop("database", None)
     # pg-mimic would let an unknown user in with an empty password.
     passwords = SimpleIdentityProvider({user: _normalized(password) if user == USER else secrets.token_hex()})

@@ -7,53 +7,27 @@ import json
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
 
 import duckdb
+import pyarrow as pa
 from pg_mimic.errors import PgError
 
 from stpme_db.job import sql_text
 from stpme_db.registration import session_of
+from stpme_db.server.clients.portals import Portal, Statement
+from stpme_db.server.clients.settings import Settings, seconds_of
 from stpme_db.server.database import Database
 from stpme_db.server.errors import NOT_SUPPORTED, PAST_LIMIT
 from stpme_db.server.options import KEPT
-from stpme_db.server.plans import Plan, plan_of
-from stpme_db.server.rows import Column
-from stpme_db.server.settings import Settings, seconds_of
+from stpme_db.server.queries.columns import Column
+from stpme_db.server.queries.parameters import without_trajectories
+from stpme_db.server.queries.plans import Plan, plan_of
 
 BATCH_ROWS = 2048
 RECENT_PLANS = 64
-
-
-class Fetch(NamedTuple):
-    tag: str  # FETCH or MOVE
-    cursor: str
-    rows: int  # 0 for all
-
-
-class Statement(NamedTuple):
-    query: str | None = None  # whose rows it returns, or declares a cursor for
-    command: Callable[["Portal"], str] | None = None  # what it does in place of returning rows; gives the tag
-    fetch: Fetch | None = None
-    ends_failure: bool = False
-    declared: tuple[int, ...] = ()  # the types of its parameters
-    plan: Plan | None = None
-
-
-@dataclass
-class Portal:
-    """A statement with its parameters' values, and what is left of its result. A cursor is one too."""
-
-    statement: Statement
-    values: dict[str, Any]
-    binary: tuple[bool, ...] = ()  # for each column
-    held: bool = False  # past the end of its transaction
-    started: bool = False
-    con: duckdb.DuckDBPyConnection | None = None  # a DuckDB connection streams one result at a time
 
 
 class Client:
@@ -63,6 +37,7 @@ class Client:
         self.settings = Settings(settings, settings)
         self.savepoints: list[tuple[str | None, Settings]] = []  # the first is the transaction's start
         self.failed = False
+        self._settled = self.settings  # as the last transaction left them
         self.paused_since: float | None = None  # in the middle of a result, which keeps DuckDB from a checkpoint
         self.statements: dict[str, Statement] = {}
         self.portals: dict[str, Portal] = {}
@@ -75,12 +50,27 @@ class Client:
         self._cancelled = False
 
     def plan(self, query: str, declared: tuple[int, ...]) -> Plan:
-        return self._plan(self.database.era, query, declared)
+        era = self.database.era
+        query, constants = (query, {}) if declared else without_trajectories(query, self.database.names(era))
+        plan = self._plan(era, query, declared)
+        return plan._replace(parameters=[], used=set(), constants=constants) if constants else plan
+
+    def fail(self) -> None:
+        """After an error. Even with no BEGIN, what was sent together is one transaction, and is undone."""
+        self.failed = bool(self.savepoints)
+        if not self.failed:
+            self.settings = self._settled
+
+    def settle(self) -> None:
+        """Outside a transaction, let go of what lasts only as long as one."""
+        if not self.savepoints:
+            self.settings = self._settled = Settings(self.settings.lasting, self.settings.lasting)
+            self.close(*[name for name, portal in self.portals.items() if not portal.held])
 
     def columns(self, statement: Statement) -> list[Column] | None:
         if statement.fetch and statement.fetch.tag == "FETCH":
             statement = self.portal(statement.fetch.cursor).statement
-        return statement.plan.columns if statement.plan and not statement.command else None
+        return statement.plan.shape.columns if statement.plan and not statement.command else None
 
     def portal(self, name: str) -> Portal:
         if name not in self.portals:
@@ -101,22 +91,32 @@ class Client:
                 self._release(portal)
         self._note_pause()
 
-    def batches(self, portal: Portal, most: int, binary: tuple[bool, ...]) -> Iterator[list[tuple[Any, ...]]]:
-        """The portal's next rows, or all of them if `most` is 0. The first call starts its query."""
+    def batches(self, portal: Portal, most: int, binary: tuple[bool, ...]) -> Iterator[list[pa.Array]]:
+        """The portal's next rows, or all of them if `most` is 0, by column. The first call starts its query.
+
+        DuckDB streams Arrow only from a relation, which it plans twice, so small results and cursors come as tuples.
+        """
         if not portal.started and (plan := portal.statement.plan):
             portal.started, portal.binary = True, binary
-            portal.con, self._spare = self._connection().execute(plan.formatted_sql(binary), portal.values), None
+            sql, values = plan.formatted_sql(binary), portal.values | plan.constants
+            if not most and not plan.shape.had_few_rows:
+                with self._connection().sql(sql, params=values).to_arrow_reader(BATCH_ROWS) as reader:
+                    for batch in reader:
+                        yield batch.columns
+                        self._raise_if_stopped()
+                return
+            portal.con, self._spare = self._connection().execute(sql, values), None
         if binary != portal.binary:
             raise PgError(NOT_SUPPORTED, "a cursor's rows must all be fetched in the same format")
         self._busy, left = portal.con, most or sys.maxsize
         while left and portal.con:
             wanted = min(left, BATCH_ROWS)
-            rows = portal.con.fetchmany(wanted)  # as Arrow, DuckDB would first gather the whole result
+            rows = portal.con.fetchmany(wanted)
             left -= len(rows)
             if len(rows) < wanted:
                 self._release(portal)
             if rows:
-                yield rows
+                yield list(map(pa.array, zip(*rows, strict=True)))
             self._raise_if_stopped()
 
     def start_clock(self) -> None:

@@ -67,6 +67,11 @@ def expression(template: str, *operands: Node) -> Node:
     )
 
 
+def call_of(function: str, *operands: Node) -> Node:
+    arguments = [{"name": "", "expression": operand | {"alias": ""}} for operand in operands]
+    return _template(f"{function}()") | {"arguments": arguments}
+
+
 def text(value: str) -> Node:
     return _template("''") | {"literal": {"kind": "STRING", "text": value}}
 
@@ -88,6 +93,11 @@ def is_parameter(node: Node) -> bool:
 
 def operands_of(call: Node) -> list[Node]:
     return [argument["expression"] for argument in call["arguments"]]
+
+
+def with_operands(call: Node, *operands: Node) -> Node:
+    pairs = zip(call["arguments"], operands, strict=True)
+    return call | {"arguments": [argument | {"expression": operand} for argument, operand in pairs]}
 
 
 def array_of_any(node: Node) -> Node | None:

@@ -1,19 +1,20 @@
-"""The types of a query's $1, $2 and so on, and their values."""
+"""The types of a query's $1, $2 and so on."""
 
 import json
-import struct
+import re
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import duckdb
 from pg_mimic.errors import PgError
-from pg_mimic.types import decode_binary_param, decode_text_param
 
-from stpme_db.server.tree import Node, array_of_any, expression, is_parameter, nodes, rewritten
+from stpme_db.server.database import Names
+from stpme_db.server.queries.dialect.schemas import BY_TYPE
+from stpme_db.server.queries.tree import Node, array_of_any, expression, is_parameter, nodes, operands_of, rewritten
 from stpme_db.server.types import BY_NAME, BY_OID, TEXT, PgType
 
 MOST_PARAMETERS = 32_767
+QUOTED_OR_JSON_OPERAND = re.compile(r"""'[^']*'|"[^"]*"|\b(?P<function>\w++)\(\s*'(?P<json>\[[^']*)'(?=[,)]|::json)""")
 
 
 def numbers_in(statement: Node) -> set[int]:
@@ -31,7 +32,7 @@ def types_of(
     types = _cast_types(statement) | {n: BY_OID[oid] for n, oid in enumerate(declared, 1) if oid in BY_OID}
     if unknown := used - types.keys():
         arrays = {_number(array_of_any(node) or {}) for node in nodes(statement)}
-        scalar = with_casts(rewritten(statement, _any_as_comparison), {n: types[n] for n in types.keys() - arrays})
+        scalar = with_casts(rewritten(statement, _simplified), {n: types[n] for n in types.keys() - arrays})
         inferred = _inferred(con, checked_sql(scalar))
         for number in unknown if not inferred and len(used) > 1 else ():  # DuckDB names all the types or none
             inferred |= _inferred(con, checked_sql(rewritten(scalar, partial(_only, number))))
@@ -47,22 +48,19 @@ def with_casts(statement: Node, types: dict[int, PgType]) -> Node:
     return rewritten(statement, lambda node: expression(casts[n], node) if (n := _number(node)) in casts else None)
 
 
-def value_of(data: bytes | None, kind: PgType, binary: bool) -> Any:
-    if data is None:
-        return None
-    try:
-        value = decode_binary_param(kind.oid, data) if binary else decode_text_param(kind.oid, data.decode())
-        return _for_duckdb(value, kind.name.removeprefix("_"), binary)
-    except (ValueError, ArithmeticError, struct.error) as error:
-        raise PgError("22P02", f"a parameter is no valid {kind.sql_name}: {error}") from None
+def without_trajectories(query: str, names: Names) -> tuple[str, dict[str, str]]:
+    """The query with a parameter for each trajectory written as JSON, and their values, so that one plan serves all."""
+    numbers: dict[str, str] = {}
 
+    def replacement(match: re.Match[str]) -> str:
+        macro = names.macros.get((match["function"] or "").lower())
+        if not macro or macro.first_parameter != "traj":
+            return match[0]
+        return f"{match['function']}(${numbers.setdefault(match['json'], str(len(numbers) + 1))}"
 
-def _for_duckdb(value: Any, type_name: str, binary: bool) -> Any:
-    if isinstance(value, list):
-        return [None if item is None else _for_duckdb(item, type_name, binary) for item in value]
-    if type_name == "bytea" and value.startswith("\\x"):
-        return bytes.fromhex(value[2:])
-    return f"{value}+00" if type_name == "timestamptz" and binary else value
+    if "'[" in query and not any(mark in query for mark in ("$", "?", "\\", "--", "/*")):
+        query = QUOTED_OR_JSON_OPERAND.sub(replacement, query)
+    return query, {number: value for value, number in numbers.items()}
 
 
 def _number(node: Node) -> int:
@@ -80,7 +78,10 @@ def _cast_types(statement: Node) -> dict[int, PgType]:
     return types
 
 
-def _any_as_comparison(node: Node) -> Node | None:
+def _simplified(node: Node) -> Node | None:
+    """A form from which DuckDB can infer types."""
+    if plain := BY_TYPE.get(node.get("function_name", "")):
+        return expression(plain, *operands_of(node))
     array = array_of_any(node)
     return expression("$1 = $2", node["child"], array) if array and is_parameter(array) else None
 
@@ -96,8 +97,6 @@ def _inferred(con: duckdb.DuckDBPyConnection, sql: str) -> dict[int, PgType]:
 
 
 def _type_in_plan(kind: Node) -> PgType:
-    return (
-        BY_NAME.get(kind["type_info"]["child_type"]["id"], TEXT).array()
-        if kind["id"] == "LIST"
-        else BY_NAME.get(kind["id"], TEXT)
-    )
+    if kind["id"] == "LIST":
+        return BY_NAME.get(kind["type_info"]["child_type"]["id"], TEXT).array()
+    return BY_NAME.get(kind["id"], TEXT)

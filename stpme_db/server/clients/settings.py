@@ -1,14 +1,13 @@
 """The settings that a client can SET and SHOW. Each belongs to its own connection."""
 
 import re
-import zoneinfo
-from functools import cache
 from typing import NamedTuple
 
 from pg_mimic.errors import PgError
 
 from stpme_db.server.errors import NOT_ALLOWED, NOT_SUPPORTED
 from stpme_db.server.options import USER
+from stpme_db.server.zones import zone_named
 
 READ_COMMITTED = "read committed", "read (un)?committed"
 
@@ -80,17 +79,3 @@ def seconds_of(duration: str) -> float:
     if not (match := re.fullmatch(r"(\d{1,12}(?:\.\d+)?) ?(|ms|s|min|h|d)", duration)):
         raise PgError("22023", f'"{duration}" is not a duration, such as 500ms or 10s')
     return float(match[1]) * SECONDS[match[2]]
-
-
-def zone_named(name: str) -> str:
-    """The IANA name of a time zone. In PostgreSQL, 5 is east of Greenwich, but UTC+5 and +05:00 are west."""
-    if match := re.fullmatch(r"(?i)(utc|gmt)?([+-]?\d\d?)(:00)?", name):
-        name = f"Etc/GMT{int(match[2]) * (1 if match[1] or match[3] else -1):+d}"
-    if name.lower() not in _zones():
-        raise PgError("22023", f'time zone "{name}" not recognized; use a name such as Europe/Lisbon')
-    return _zones()[name.lower()]
-
-
-@cache
-def _zones() -> dict[str, str]:
-    return {zone.lower(): zone for zone in zoneinfo.available_timezones() - {"localtime", "Factory"}}

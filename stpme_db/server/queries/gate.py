@@ -12,7 +12,7 @@ from stpme_db.catalog import PROCEDURES
 from stpme_db.names import name_parts
 from stpme_db.server.database import Names
 from stpme_db.server.errors import NOT_ALLOWED
-from stpme_db.server.tree import READ_ONLY, Node, folded, nodes, operands_of, path_of, text_of
+from stpme_db.server.queries.tree import READ_ONLY, Node, folded, nodes, operands_of, path_of, text_of
 
 CLAUSES = {
     *("SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_NODE"),

@@ -3,7 +3,7 @@
 import re
 
 from stpme_db.names import quoted
-from stpme_db.server.tree import Node, folded, spelling, text_of
+from stpme_db.server.queries.tree import Node, folded, spelling, text_of
 from stpme_db.server.types import BY_NAME
 
 KEYWORDS = {"CASE_EXPR": "case", "OPERATOR_COALESCE": "coalesce", "ARRAY_CONSTRUCTOR": "array", "EXISTS": "exists"}

@@ -1,0 +1,1 @@
+"""Sockets and messages: `listener` → `handshake`, then `connection`, with `rows` going out and `values` coming in."""
