@@ -15,6 +15,8 @@ from stpme_db.predictors import DestinationPredictor, Ranker
 from stpme_db.registration import session_of, underlying
 from stpme_db.session import Session
 from stpme_db.udfs.answers import NO_CELL
+from stpme_db.udfs.arrow_in import read_trajectories
+from stpme_db.udfs.arrow_out import lists
 from stpme_db.udfs.clock import SECOND
 from stpme_db.udfs.errors import PROBLEM_TEXTS, Problem, UsageError
 from stpme_db.udfs.hashing import NO_OBJECT, object_key
@@ -109,9 +111,10 @@ def _predictions(ranker: Ranker, fixes: Fixes, k: int | None, object_id: object)
 
 
 def _read(ranker: Ranker, fixes: Fixes) -> Cleaned:
+    if hasattr(fixes, "__arrow_c_stream__"):
+        frame = pa.chunked_array(fixes).combine_chunks()
+        return read_trajectories(lists(np.array([0, len(frame)]), frame), ranker.basis.space.clock, ranker.basis.region)
     times, lons, lats, timezone = [], [], [], ranker.basis.header.timezone
-    if not isinstance(fixes, list) and hasattr(fixes, "__arrow_c_stream__"):
-        fixes = pa.chunked_array(fixes).to_pylist()
     try:
         for fix in () if fixes is None else fixes:
             ts, lon, lat = (fix["ts"], fix["lon"], fix["lat"]) if isinstance(fix, dict) else _fields(fix)

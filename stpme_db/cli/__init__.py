@@ -3,6 +3,8 @@
 `stpme --help` imports them all, so they import DuckDB and numba only when they run.
 """
 
+import atexit
+import gc
 import os
 import pkgutil
 import sys
@@ -30,6 +32,8 @@ for _module in pkgutil.iter_modules(commands.__path__):
 
 def main() -> None:
     """Exit with 0 on success, 1 on an error, 2 on a wrong command line and 130 on Ctrl-C."""
+    gc.set_threshold(200_000)  # searching all that the imports make for garbage takes a quarter of a short command
+    atexit.register(gc.freeze)
     try:
         sys.exit(stpme(standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
