@@ -1,7 +1,7 @@
 """Every feature through every interface: `python benchmarks/interfaces.py`. About six minutes.
 
 The trips are generated, in a city and with seeds that nothing was tuned on. Short trips have a fix a minute; long ones
-have a fix a second for an hour. `--quick` leaves out the million trips and the first runs.
+have a fix a second for an hour. `--quick` takes a slice of the million trips, and leaves out the first runs.
 """
 
 import os
@@ -12,10 +12,12 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psycopg
+import pyarrow as pa
 from measure import STPME, least_seconds, print_table, run_child
 
 import stpme_db
@@ -23,16 +25,19 @@ from stpme_db.demo.city import City
 
 QUICK = "--quick" in sys.argv
 CITY = City(-58.4, -34.6, "America/Argentina/Buenos_Aires")
-TRIPS = {"one": 1, "thousand": 1000, "million": 1_000_000, "long": 1000}
+TRIPS = {"one": 1, "thousand": 1000, "million": 1_000_000, "slice": 20_000, "long": 1000, "one_long": 1}
 LIVE = """
 CREATE TABLE thousand AS SELECT trip_id, object_id, trip_prefix(traj, 0.5) AS traj FROM short_trips LIMIT 1000;
 CREATE TABLE one AS FROM thousand LIMIT 1;
 CREATE TABLE million AS
 SELECT trip_id * 50 + i AS trip_id, object_id, trip_prefix(traj, (i + 1) / 51) AS traj
 FROM short_trips, range(50) AS r (i);
+CREATE TABLE slice AS FROM million ORDER BY hash(trip_id) LIMIT 20000;
 CREATE TABLE long AS
 SELECT trip_id, object_id, [struct_update(fix, ts := traj[1].ts + to_seconds(i)) FOR fix, i IN traj[:3600]] AS traj
 FROM dense_trips WHERE len(traj) > 3600 LIMIT 1000;
+CREATE TABLE one_long AS FROM long LIMIT 1;
+CREATE TABLE fixes AS SELECT trip_id, object_id, unnest(traj, recursive := true) FROM trips;
 CREATE TABLE fleet AS SELECT DISTINCT object_id, hash(object_id) % 5 AS depot FROM trips"""
 RANKED = "FROM {0}, predict_destination(traj, k := 3, object_id := object_id) p"
 FEATURES = {
@@ -44,6 +49,7 @@ FEATURES = {
     "… through a view": "SELECT * FROM ranked_{0}",
     "predict_destination_batch": "SELECT * FROM predict_destination_batch('{0}', k := 3)",
     "estimate_arrival": "SELECT (estimate_arrival(traj, object_id := object_id)).lon AS lon FROM {0}",
+    "… filtered on its radius": "SELECT a.lon FROM (SELECT estimate_arrival(traj) a FROM {0}) WHERE a.radius_m < 2000",
     "predict_next_cell": "SELECT p.* FROM {0}, predict_next_cell(traj, k := 3) p",
     "lz_entropy(cell_sequence)": "SELECT lz_entropy(cell_sequence(traj)) AS lon FROM {0}",
     "trajectory_length_m(trip_prefix)": "SELECT trajectory_length_m(trip_prefix(traj, 0.5)) AS lon FROM {0}",
@@ -52,7 +58,8 @@ FEATURES = {
     "position_at": "SELECT (position_at(traj, traj[-1].ts + INTERVAL '1 minute')).lon AS lon FROM {0}",
     "time_at": "SELECT (time_at(traj, -58.4, -34.6)).ts::VARCHAR AS lon FROM {0}",
 }
-ON_ROADS = list(FEATURES)[-4:]  # a million of these would take minutes
+ON_ROADS = list(FEATURES)[-4:]  # these are timed on a slice of the million, as all would take a minute a cell
+JOB_TRIPS = (100, 1000, 50_000)
 Figures = dict[str, dict[str, float]]
 
 
@@ -74,9 +81,8 @@ def time_all(
 ) -> None:
     """Add a column: each feature's time for one trip of the table, in that unit of seconds."""
     for feature, sql in FEATURES.items():
-        if table != "million" or not (QUICK or feature in ON_ROADS):
-            query = sql.format(table)
-            figures[feature][column] = least_seconds(lambda query=query: run(query), runs) / TRIPS[table] / unit
+        timed = "slice" if table == "million" and (QUICK or feature in ON_ROADS) else table
+        figures[feature][column] = least_seconds(partial(run, sql.format(timed)), runs) / TRIPS[timed] / unit
 
 
 def in_process(db: Path) -> tuple[Figures, Figures]:
@@ -95,14 +101,17 @@ def in_process(db: Path) -> tuple[Figures, Figures]:
             ("a million", "million", 1),
             ("a million, two threads", "million", 2),
             ("1,000 long trips", "long", 1),
+            ("long, two threads", "long", 2),
         ]:
             con.execute(f"SET threads = {threads}")
             time_all(inside, column, table, 1e-6, aggregated, 2)
         con.execute("SET threads = 2")
         time_all(doors, "DB-API, one trip, ms", "one", 1e-3, fetched, 20)
+        time_all(doors, "one long trip, ms", "one_long", 1e-3, fetched, 5)
         time_all(doors, "1,000, µs a trip", "thousand", 1e-6, fetched)
         time_all(doors, "a million to Arrow", "million", 1e-6, lambda sql: con.execute(sql).to_arrow_table(), 1)
         model, trips = con.model(), fetched("SELECT traj, object_id FROM thousand")
+        ((long, taxi),) = fetched("SELECT traj, object_id FROM one_long")
         for feature, ask in {
             "predict_destination, k = 1": lambda traj, taxi: model.predict_destination(traj, 1, taxi),
             "predict_destination, k = 3": lambda traj, taxi: model.predict_destination(traj, 3, taxi),
@@ -110,6 +119,7 @@ def in_process(db: Path) -> tuple[Figures, Figures]:
             "predict_next_cell": lambda traj, _: model.predict_next_cell(traj, 3),
         }.items():
             doors[feature]["direct call, µs"] = 1e3 * least_seconds(lambda ask=ask: [ask(*trip) for trip in trips])
+            doors[feature]["long, as Arrow"] = 1e6 * least_seconds(partial(ask, pa.Table.from_pylist(long), taxi), 20)
     return inside, doors
 
 
@@ -140,6 +150,7 @@ def from_outside(db: Path) -> Figures:
     figures: Figures = {feature: {} for feature in FEATURES}
     with served(db) as con:
         time_all(figures, "server, one trip, ms", "one", 1e-3, lambda sql: con.execute(sql).fetchall(), 20)
+        time_all(figures, "one long trip, ms", "one_long", 1e-3, lambda sql: con.execute(sql).fetchall(), 5)
         time_all(figures, "1,000, µs a trip", "thousand", 1e-6, lambda sql: con.execute(sql).fetchall())
         time_all(figures, "a million", "million", 1e-6, lambda sql: con.execute(sql).pgresult, 1)
 
@@ -148,14 +159,35 @@ def from_outside(db: Path) -> Figures:
 
     time_all(figures, "command, one trip, s", "one", 1, command, 1)
     time_all(figures, "a million to Parquet, s", "million", 1e-6, command, 1)
+    for feature in ON_ROADS:
+        del figures[feature]["a million to Parquet, s"]  # a slice's time is mostly the start of the process
     return figures
+
+
+def jobs(db: Path) -> list[list[object]]:
+    """Each CALL, in a process that has run it before, on the first so many trips."""
+    calls = {
+        "load_trips": "DROP TABLE IF EXISTS loaded; CALL load_trips('some_fixes', table_name := 'loaded')",
+        "trips_under_way": "FROM trips_under_way('some_fixes')",
+        "train_model": "CALL train_model('some_trips', model := 'timed')",
+        "evaluate_model": "CALL evaluate_model('some_trips')",
+        "model_report": "CALL model_report('some_trips', model := 'timed')",
+        "train_road_model": "CALL train_road_model('some_trips')",
+    }
+    rows: list[list[object]] = [[name] for name in calls]
+    with stpme_db.connect(db) as con:
+        for trips in JOB_TRIPS:
+            for table in ("trips", "fixes"):
+                con.execute(f"CREATE OR REPLACE TABLE some_{table} AS FROM {table} WHERE trip_id <= {trips}")
+            for row, sql in zip(rows, calls.values(), strict=True):
+                row.append(least_seconds(lambda sql=sql: con.execute(sql).fetchall(), 2))
+    return rows
 
 
 def first_runs(db: Path) -> list[list[object]]:
     """Each command with nothing compiled yet, and again."""
     folder, rows = db.parent, []
-    fixes = "SELECT trip_id, object_id, unnest(traj, recursive := true) FROM trips"
-    run_child(*STPME, "sql", db, fixes, "-o", folder / "log.csv")
+    run_child(*STPME, "sql", db, "FROM fixes", "-o", folder / "log.csv")
     for name, arguments in {
         "load, 50,000 trips": ["load", folder / "new.duckdb", folder / "log.csv"],
         "train": ["train", db],
@@ -184,3 +216,4 @@ if __name__ == "__main__":
             )
         if not QUICK:
             print_table(["stpme …", "first run, s", "later, s"], first_runs(file))
+        print_table(["CALL, s", *(f"{trips:,} trips" for trips in JOB_TRIPS)], jobs(file))
