@@ -32,7 +32,8 @@ def spark(tmp_path_factory):
             "spark.ui.showConsoleProgress": "false",
             "spark.sql.shuffle.partitions": "3",
             "spark.sql.adaptive.enabled": "false",  # it would pool these few trips in one partition
-            "spark.sql.session.timeZone": "Asia/Kathmandu",
+            "spark.sql.session.timeZone": "+05:45",
+            "spark.sql.timestampType": "TIMESTAMP_NTZ",
         }
         session = pyspark.sql.SparkSession.builder.master("local-cluster[2,1,1024]").config(map=settings).getOrCreate()
         yield session
@@ -86,7 +87,7 @@ def test_the_model_equals_that_of_one_machine(spark, on_spark, files, tmp_path, 
 
 def test_destinations_equal_those_of_one_machine(spark, on_spark, files):
     live, database = read(spark, files / "live"), files / "single.duckdb"
-    with stpme_db.connect(database, read_only=True) as con:
+    with stpme_db.connect(database) as con:
         expected = rows(con, "FROM predict_destination_batch('live', k := 2) ORDER BY ALL")
         assert collected(on_spark.predict_destination(live, database, k=2), con) == expected
         expected = rows(con, "SELECT trip_id, estimate_arrival(traj) FROM live ORDER BY ALL")
@@ -102,6 +103,13 @@ def test_routes_equal_those_of_one_machine(spark, on_spark, files, function):
             == expected
         )
     assert len(expected) > 1000
+
+
+def test_a_query_has_the_columns_and_the_time_zone_of_spark(spark, on_spark, files):
+    live = read(spark, files / "live").where("trip_id = 7").selectExpr("minute(traj[0].ts) AS `in.spark`", "traj")
+    query = 'SELECT "in.spark" AS expected, minute(traj[1].ts) AS found FROM batch'
+    row = on_spark.score(live, files / "single.duckdb", query).first()
+    assert row.found == row.expected is not None
 
 
 def test_mistakes_are_refused_on_the_driver(spark, on_spark, files, tmp_path):

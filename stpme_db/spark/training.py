@@ -1,6 +1,5 @@
 """Training where the trips are in Spark. Executors do all that reads fixes; the driver counts cell sequences."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
@@ -17,16 +16,18 @@ from stpme_db.job import Job, current_database
 from stpme_db.options import TrainOptions
 from stpme_db.registration import session_of
 from stpme_db.spark.partitions import arrow_schema, pool, run_on_partition
+from stpme_db.spark.shipping import Database
 from stpme_db.training import Training, gather_here
 from stpme_db.trips import NO_USABLE_TRIP, clean_trips, require_traj, timezone_of_start_places
 from stpme_db.udfs.arrow_in import read_fields
 from stpme_db.udfs.errors import UsageError
 
+# What a plain TIMESTAMP means depends on spark.sql.timestampType.
 TRAINING_TRIPS = """trip_id STRING, object_id STRING, finished BOOLEAN,
-    traj ARRAY<STRUCT<ts: TIMESTAMP, lon: DOUBLE, lat: DOUBLE>>, fingerprint BIGINT, reach_m DOUBLE"""
+    traj ARRAY<STRUCT<ts: TIMESTAMP_LTZ, lon: DOUBLE, lat: DOUBLE>>, fingerprint BIGINT, reach_m DOUBLE"""
 
 
-def train_model(trips: DataFrame, database: str | os.PathLike[str], **options: Any) -> dict[str, Any]:
+def train_model(trips: DataFrame, database: Database, **options: Any) -> dict[str, Any]:
     """Train on a DataFrame of trips, with the options of CALL train_model, and store the model in a DuckDB file."""
     require_traj(trips.columns)
     trips = trips.select(

@@ -1,0 +1,70 @@
+"""Getting a model to the executors, as a small DuckDB file."""
+
+import os
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+from pyspark import SparkContext, SparkFiles
+from sqlglot import exp
+
+from stpme_db import dbapi, store
+from stpme_db.job import Job, current_database
+from stpme_db.methods import method_named
+from stpme_db.names import quoted
+from stpme_db.registration import register
+from stpme_db.udfs.errors import UsageError
+
+Database = str | os.PathLike[str]
+
+TRAINING_RECORDS = {"stpme_sequences", "stpme_synthesized", "stpme_visitors", "stpme_road_trips"}
+
+
+def ship(spark: SparkContext, database: Database, model: str) -> str:
+    """Send the executors the tables that predicting reads, once for each version, and return the file's name."""
+    with _for_reading(database) as con, Job(con.duckdb, current_database(con.duckdb)) as job:
+        headers = [header for header in store.headers_of(job) if header.model == model]
+        if not headers:
+            raise UsageError(f"no model named {model!r} in {database}; make it with train_model")
+        file = Path(_folder().name, f"stpme_{'_'.join(str(header.version) for header in headers)}.duckdb")
+        if not file.exists():
+            methods = [method_named(header.method) for header in headers if header.part == "destinations"]
+            _copy(job, model, TRAINING_RECORDS.difference(*(method.reads_records for method in methods)), file)
+    if not any(added.endswith(file.name) for added in spark.listFiles):
+        spark.addFile(str(file))
+    return file.name
+
+
+@cache
+def shipped(name: str) -> duckdb.DuckDBPyConnection:
+    """This process's connection to a file that `ship` sent."""
+    con = duckdb.connect(SparkFiles.get(name), read_only=True, config={"threads": 1})
+    register(con)
+    return con
+
+
+def _for_reading(database: Database) -> dbapi.Connection:
+    try:
+        return dbapi.connect(database, read_only=True)
+    except duckdb.ConnectionException:  # this process has it open for writing
+        return dbapi.connect(database)
+
+
+def _copy(job: Job, model: str, left_empty: set[str], file: Path) -> None:
+    unfinished = file.with_suffix(".unfinished")
+    unfinished.unlink(missing_ok=True)
+    job.con.execute(f"ATTACH {exp.Literal.string(str(unfinished)).sql('duckdb')} AS stpme_shipped (READ_WRITE)")
+    try:
+        for table in {table for part in store.PARTS for table in store.tables_of(job, part)} | {"stpme_models"}:
+            copy = f"CREATE TABLE {quoted('stpme_shipped', table)} AS FROM {quoted(table)} WHERE model = ? AND ?"
+            job.con.execute(copy, [model, table not in left_empty])
+    finally:
+        job.con.execute("DETACH stpme_shipped")
+    unfinished.rename(file)
+
+
+@cache
+def _folder() -> TemporaryDirectory[str]:
+    """Spark reads a file that was added whenever an executor joins, so it stays until the process ends."""
+    return TemporaryDirectory()
