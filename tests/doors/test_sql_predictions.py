@@ -88,6 +88,8 @@ def test_the_same_trip_written_another_way_has_the_same_answer(trained, traj):
         "SET arrow_lossless_conversion = true",
         "SET GLOBAL default_order = 'DESC'; SET GLOBAL default_null_order = 'NULLS FIRST'",
         "SET GLOBAL integer_division = true",
+        "SET GLOBAL default_collation = 'nocase'; SET GLOBAL preserve_identifier_case = 'uppercase'",
+        "SET GLOBAL disable_timestamptz_casts = true; SET GLOBAL enable_view_dependencies = true",
         "SET GLOBAL preserve_insertion_order = false",
     ],
 )
