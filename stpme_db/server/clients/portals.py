@@ -33,4 +33,4 @@ class Portal:
     binary: tuple[bool, ...] = ()  # for each column
     held: bool = False  # past the end of its transaction
     started: bool = False
-    con: duckdb.DuckDBPyConnection | None = None  # a DuckDB connection streams one result at a time
+    con: duckdb.DuckDBPyConnection | None = None  # while it is half read

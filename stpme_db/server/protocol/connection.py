@@ -1,5 +1,7 @@
 """The messages of PostgreSQL's simple and extended query protocols, once a client has logged in."""
 
+from dataclasses import astuple
+
 from pg_mimic import messages
 from pg_mimic.errors import PgError
 from pg_mimic.results import format_code_for
@@ -53,7 +55,7 @@ class Connection:
                 raise payload
             if tag not in self._handlers:
                 raise PgError(PROTOCOL_VIOLATION, f"unexpected message of type {tag!r}")
-            with self.client.working():
+            with self.client.clock.running(self.client.timeout_s):
                 self._handlers[tag](payload)
         except Disconnected:
             raise
@@ -78,7 +80,7 @@ class Connection:
     def _query(self, payload: bytes) -> None:
         self.client.statements.pop("", None)
         for sql in statements.split(messages.parse_query(payload)) or [""]:
-            self.client.start_clock()
+            self.client.clock.restart(self.client.timeout_s)
             portal = Portal(self._prepared(sql, ()), {})
             if portal.statement.plan and portal.statement.plan.used:
                 raise PgError("42P02", f"there is no parameter ${min(portal.statement.plan.used)}")
@@ -89,7 +91,7 @@ class Connection:
             self._run(portal, 0)
 
     def _parse(self, payload: bytes) -> None:
-        name, script, declared = vars(messages.parse_parse(payload)).values()
+        name, script, declared = astuple(messages.parse_parse(payload))
         if not name:
             self.client.statements.pop("", None)
         sql, *others = statements.split(script) or [""]

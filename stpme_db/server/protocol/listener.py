@@ -63,7 +63,7 @@ class Listener(socketserver.ThreadingTCPServer):
     def finish_request(self, request: Any, _address: Any) -> None:
         visitor = self._visitors[request]
         with suppress(Disconnected, OSError, ValueError, struct.error):  # the last two: not this protocol
-            self._talk(visitor.wire, visitor)
+            self._talk(visitor)
 
     def shutdown_request(self, request: Any) -> None:
         if visitor := self._visitors.get(request):
@@ -80,8 +80,9 @@ class Listener(socketserver.ThreadingTCPServer):
         now = time.monotonic()
         for request, visitor in self._visitors.copy().items():
             if client := visitor.client:
-                client.interrupt_if_due()
-                if now - (client.paused_since or now) > PAUSE_IN_QUERY_TIMES * self.options.query_s:
+                client.clock.interrupt_if_due()
+                silent_s = now - (visitor.wire.waiting_since or now)
+                if silent_s > PAUSE_IN_QUERY_TIMES * self.options.query_s and client.is_mid_result:
                     _hang_up(request)
             elif now - visitor.since > LOGIN_S:
                 _hang_up(request)
@@ -96,16 +97,17 @@ class Listener(socketserver.ThreadingTCPServer):
             for request, visitor in self._visitors.copy().items():
                 _hang_up(request)
                 if client := visitor.client:
-                    client.cancel()
+                    client.clock.cancel()
             time.sleep(0.01)
 
-    def _talk(self, wire: Wire, visitor: _Visitor) -> None:
+    def _talk(self, visitor: _Visitor) -> None:
+        wire = visitor.wire
         try:
             match log_in(wire, self.tls, self._password):
                 case Cancel() as key:
                     for other in self._visitors.copy().values():
                         if other.key == key and (client := other.client):
-                            client.cancel()
+                            client.clock.cancel()
                 case settings:
                     client = self._admit(visitor, settings)
                     wire.write(messages.make_backend_key_data(*visitor.key))

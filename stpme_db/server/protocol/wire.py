@@ -25,6 +25,7 @@ class Wire:
         self._incoming, self._outgoing = bytearray(), bytearray()
         self.is_encrypted = False
         self.sending_since: float | None = None
+        self.waiting_since: float | None = None  # for the client to send more
 
     def encrypt(self, tls: ssl.SSLContext) -> None:
         if self._incoming:  # it came in the clear, and must not pass for encrypted
@@ -64,7 +65,9 @@ class Wire:
 
     def _take(self, count: int) -> bytes:
         while len(self._incoming) < count:
-            if not (data := self._socket.recv(BUFFER_BYTES)):
+            self.waiting_since = time.monotonic()
+            data, self.waiting_since = self._socket.recv(BUFFER_BYTES), None
+            if not data:
                 raise Disconnected
             self._incoming += data
         taken = bytes(self._incoming[:count])
