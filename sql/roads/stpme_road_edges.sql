@@ -1,5 +1,5 @@
 -- One row for each edge. Rows with no id, no ends or no line in degrees are left out. Before training, a vehicle
--- is taken to keep 80% of the limit.
+-- is taken to keep its class's share of the limit.
 CREATE TABLE stpme_road_edges (
     model VARCHAR,
     edge_id BIGINT,
@@ -25,7 +25,7 @@ SELECT
     $model, edge_id, source, target, oneway,
     CASE
         WHEN speed_mps > 0 AND speed_mps < 200 THEN greatest(speed_mps, 0.5)
-        ELSE 0.8 * coalesce(posted_kmh, usual_kmh, 50) / 3.6
+        ELSE coalesce(usual_share, 0.8) * coalesce(posted_kmh, usual_kmh, 50) / 3.6
     END,
     ST_GeomFromWKB(wkb), length_m, road_class, lanes, posted_kmh, name, way_id,
     coalesce(class_id, 0), least(coalesce(lanes, 0), 15), least(round(coalesce(posted_kmh, 0) / 10), 15)

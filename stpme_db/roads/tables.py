@@ -12,12 +12,12 @@ from stpme_db.udfs.clock import clock_of
 from stpme_db.udfs.jit import Ints, Records
 from stpme_db.udfs.roads.answers import RoadModel
 from stpme_db.udfs.roads.arrow import read_lines
-from stpme_db.udfs.roads.calibration import Calibration
+from stpme_db.udfs.roads.calibration import ROUGH, Calibration
 from stpme_db.udfs.roads.model import Roads
 from stpme_db.udfs.roads.nearby import build_nearby
 from stpme_db.udfs.roads.network import Edges, build_network, leading_arrows, link_of_arrows
 from stpme_db.udfs.roads.travel_time import WEIGHT, first_weights, layout
-from stpme_db.udfs.roads.turns import COURSES, FORBIDDEN, build_turns, find_turns, reweigh
+from stpme_db.udfs.roads.turns import COURSES, build_turns, find_turns, reweigh
 
 BATCH_EDGES = 50_000
 
@@ -38,13 +38,13 @@ def read_untrained(job: Job, timezone: str) -> Learnt:
     del edges
     turns, link_of = build_turns(network.links, junctions), link_of_arrows(network)
     barred = find_turns(network.links, turns, link_of[barred_from], link_of[barred_to])
-    turns["appeal"][barred[barred >= 0]] = FORBIDDEN
+    turns["is_barred"][barred[barred >= 0]] = True
 
     weights = np.zeros(first_weights(len(network.links))[-1], WEIGHT)
     trips = np.zeros((len(turns), COURSES + 1), np.float32)
     roads = Roads(network, build_nearby(network.vertices), turns, trips, weights, clock_of(timezone))
     reweigh(roads)
-    return Learnt(RoadModel(roads, edge_id, Calibration()), np.zeros(len(weights), WEIGHT))
+    return Learnt(RoadModel(roads, edge_id, ROUGH), np.zeros(len(weights), WEIGHT))
 
 
 def read_model(job: Job, header: Header) -> Learnt:
@@ -108,7 +108,8 @@ def _turns_table(model: RoadModel) -> pa.Table:
     roads, links = model.roads, model.roads.network.links
     trips = roads.trips_by_course.sum(axis=1)
     from_link = np.repeat(np.arange(len(links)), links["end_turn"] - links["first_turn"])
-    turns = np.flatnonzero(np.bincount(from_link, trips, len(links))[from_link])
+    is_reached = np.bincount(from_link, trips, len(links))[from_link] > 0
+    turns = np.flatnonzero(is_reached & (links["is_open"][roads.turns["link"]] | (trips > 0)))
     leading = leading_arrows(roads.network)
     from_arrow, to_arrow = leading[from_link[turns] ^ 1] ^ 1, leading[roads.turns["link"][turns]]
     return pa.table(
@@ -118,7 +119,7 @@ def _turns_table(model: RoadModel) -> pa.Table:
             "to_edge": model.edge_id[to_arrow // 2],
             "to_forward": to_arrow % 2 == 0,
             "trips": trips[turns],
-            "probability": roads.turns["probability"][turns],
+            "probability": np.exp(-roads.turns["cost"][turns]),
             "trips_by_course": pa.FixedSizeListArray.from_arrays(roads.trips_by_course[turns].ravel(), COURSES + 1),
         }
     )

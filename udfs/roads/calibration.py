@@ -44,6 +44,10 @@ class Calibration(NamedTuple):
             moments[bound] = np.where(is_future, moments["s"] * ratio**stretch, past_s)
 
 
+# With too few trips to fit them, the factors that suit taxis in San Francisco and Porto on an untrained network.
+ROUGH = Calibration(past_radius=1.2, future_radius=1.15, past_bounds=1.1, near_bounds=1.2, far_bounds=1.25)
+
+
 def radius_factor(missed_m: Floats, radius_m: Floats) -> float:
     return _covering(missed_m / radius_m)
 

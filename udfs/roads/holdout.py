@@ -9,6 +9,7 @@ from stpme_db.udfs.jit import Floats, Ints, Records, read_only
 from stpme_db.udfs.roads.answers import RoadModel, last_ts, no_goals
 from stpme_db.udfs.roads.calibration import (
     FAR_S,
+    ROUGH,
     SETTING_OUT_HASTE,
     Calibration,
     bounds_factor,
@@ -25,10 +26,10 @@ QUESTIONS, MOST_REPEATS = 1500, 5  # where trips are few, each is asked about se
 
 
 def calibrate(model: RoadModel, held: Tracks, threads: int) -> Calibration:
-    """The model must have no calibration yet. With too few trips, it gets none."""
     trips = np.flatnonzero(np.diff(held.offsets) >= LEAST_FIXES)
     if len(trips) < LEAST_TRIPS:
-        return Calibration()
+        return ROUGH
+    model = RoadModel(model.roads, model.edge_id, Calibration())
     repeats = int(np.clip(QUESTIONS // len(trips), 1, MOST_REPEATS))
     first, last = np.tile(held.offsets[trips], repeats), np.tile(held.offsets[trips + 1] - 1, repeats)
     hidden = first + np.round((last - first) * np.linspace(0.35, 0.65, len(first))).astype(np.int64)
@@ -61,7 +62,7 @@ def calibrate(model: RoadModel, held: Tracks, threads: int) -> Calibration:
 def _for_long_drives(whole: Records, whole_s: Floats, rest: Records, rest_s: Floats) -> Calibration:
     """From the model's and the true times of whole trips, and of the rest of trips under way."""
     if len(whole) < LEAST_TRIPS:
-        return Calibration()
+        return ROUGH
     slope, setting_out_s = fit_line(whole["s"], whole_s)
     under_way_s = fit_intercept(slope, rest["s"], rest_s) if len(rest) >= LEAST_TRIPS else setting_out_s / 2
     line = Calibration(far_slope=slope, setting_out_s=setting_out_s, under_way_s=under_way_s)

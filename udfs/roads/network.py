@@ -15,6 +15,7 @@ from stpme_db.udfs.roads.space import XYZ, Point, apart_m, bearing, between, pla
 
 MIN_EDGE_M = 0.1
 BEARING_OVER_M = 15.0
+MOST_WRONG_WAY_MPS = 16.0
 ATTRIBUTES = ("prior_mps", "road_class", "lanes", "limit")
 
 VERTEX = np.dtype([*XYZ, ("along_m", "f4"), ("street", "i4")], align=True)
@@ -32,6 +33,7 @@ LINK = np.dtype(
         ("lanes", "u1"),
         ("limit", "u1"),
         ("is_open", "?"),  # false against a one-way street
+        ("is_passable", "?"),  # open, or slow enough that the map may be wrong about its direction
     ],
     align=True,
 )
@@ -91,6 +93,7 @@ def build_network(edges: Edges, restricted: Ints) -> tuple[Network, Junctions]:
     network.links["is_open"] = is_open[leading]
     for attribute in ATTRIBUTES:
         network.links[attribute] = getattr(edges, attribute)[leading // 2]
+    network.links["is_passable"] = network.links["is_open"] | (network.links["prior_mps"] < MOST_WRONG_WAY_MPS)
     start = tails[leading].astype(np.int32)
     return network, Junctions(start, start[np.arange(len(start)) ^ 1])
 

@@ -22,6 +22,7 @@ from stpme_db.udfs.roads.space import (
     to_point,
 )
 from stpme_db.udfs.roads.travel_time import hour_of_week
+from stpme_db.udfs.roads.turns import WRONG_WAY_COST
 from stpme_db.udfs.roads.work import MAX_CANDIDATES, Work
 
 WIDE_COST, WIDE_NOISES = 4.0, 2.5  # one fix in e^4 has that many times the noise
@@ -102,10 +103,11 @@ def find_candidates(roads: Roads, work: Work, k: int) -> int:
         link, v, at_m, off_m = candidates[i].link, candidates[i].vertex, candidates[i].at_m, candidates[i].off_m
         at_m = min(at_m, links[link].length_m)
         for back in range(2):
-            if links[link + back].is_open and off_m <= nearest_m + spare_m:
+            if links[link + back].is_passable and off_m <= nearest_m + spare_m:
                 first -= 1
                 candidate = candidates[first]
                 candidate.link, candidate.cost = link + back, noise_cost(off_m / noise_m)
+                candidate.cost += 0.0 if links[link + back].is_open else WRONG_WAY_COST
                 candidate.at_m = links[link].length_m - at_m if back else at_m
                 if math.isfinite(fix.heading):
                     along = bearing(point_of(vertices[v + back]), point_of(vertices[v + 1 - back]))

@@ -63,15 +63,17 @@ def _draw_turn(roads: Roads, work: Work, link: int, origin: Point, goal: Point) 
     here, count = point_of(links[link]), links[link].end_turn - first
     course, has_goal = course_of(origin, here), math.isfinite(goal[0])
     onward = direction(here, goal) if has_goal else direction(origin, here)
-    lean, priors = LEAN * (has_goal or course < COURSES), 0.0
+    lean, priors = LEAN * (has_goal or course < COURSES), 1e-300
     for c in range(count):
         choice, turn = work.choices[c], turns[first + c]
         choice.keeps_on = dot(direction(here, point_of(links[turn.link])), onward)
-        choice.prior = turn.probability * _favour(lean * choice.keeps_on)
+        choice.prior = turn.chance_ahead * _favour(lean * choice.keeps_on)
         priors += choice.prior
     total, most, chosen = 0.0, 0.0, NONE
     for c in range(count):
         choice = work.choices[c]
+        if not choice.prior:
+            continue
         weight = roads.trips_by_course[first + c, course] + PRIOR_TRIPS * choice.prior / priors
         weight *= _favour(PULL * choice.keeps_on * has_goal)
         total += weight
@@ -94,7 +96,8 @@ def _draw_goal(work: Work, goals: Floats) -> Point:
 def _sample_future(roads: Roads, work: Work, last: int, ahead_s: float, origin: Point, goals: Floats) -> None:
     """Drive on at random from the last fix, each sample at its own speed and toward its own goal, if any."""
     links, state, hour = roads.network.links, work.state[0], work.fixes[last].hour
-    usual_s = ahead_s * factor_ahead(roads, state, ahead_s)  # how much of the links' usual time it gets through
+    factor, doubt = factor_ahead(roads, state, ahead_s)
+    usual_s = ahead_s * factor  # how much of the links' usual time it gets through
     for i in range(SAMPLES):
         node, goal = work.nodes[draw_state(work, last)], _draw_goal(work, goals)
         link, at_m, mean_s, variance = node.link, node.at_m, 0.0, 0.0
@@ -103,7 +106,7 @@ def _sample_future(roads: Roads, work: Work, last: int, ahead_s: float, origin: 
             crossing_s = (links[link].length_m - at_m) / speed_mps
             variance += crossing_s * dispersion_s
             dispersion_s = (variance + 1) / (mean_s + crossing_s + 0.1)
-            spread_s = math.sqrt(dispersion_s * usual_s + state.factor_variance * ahead_s**2)
+            spread_s = math.sqrt(dispersion_s * usual_s + doubt * ahead_s**2)
             left_s = usual_s + NORMAL[i] * spread_s - mean_s
             goal = NOWHERE if apart_m(point_of(links[link]), goal) < ARRIVED_M else goal
             onto = _draw_turn(roads, work, link, origin, goal) if left_s > crossing_s else NONE

@@ -126,7 +126,7 @@ def _set_out(links: Records, work: Work, k: int, last: int, goal: Point, candida
     head_start = work.state[0].cost_per_m * apart_m(point_of(fix), goal) - skip_cost(work.fixes, k, last)
     for n in range(fix.first_node, fix.end_node):
         node = work.nodes[n]
-        if node.fix != k:
+        if node.fix != k or (work.state[0].is_ahead and not links[node.link].is_open and node.cost > fix.cost):
             continue
         can_turn = links[node.link ^ 1].is_open and 1 < node.at_m < links[node.link].length_m - 1
         for turned in range(1 + can_turn):
@@ -146,6 +146,7 @@ def search(roads: Roads, work: Work, older: int, last: int, k: int, candidates: 
     """
     links, state, goal = roads.network.links, work.state[0], point_of(work.fixes[k])
     state.visits = state.entries = state.queued = 0
+    state.is_ahead = k == state.fixes - 1 and math.isnan(work.fixes[k].s)
     state.cost_per_m = detour_cost_per_m(apart_m(point_of(work.fixes[last]), goal))
     for c in range(candidates):
         work.visits[_visit(links, work, work.candidates[c].link, goal)].is_goal = True
@@ -154,7 +155,7 @@ def search(roads: Roads, work: Work, older: int, last: int, k: int, candidates: 
         best = min(best, _set_out(links, work, older, last, goal, candidates))
 
     reach_m = MOST_MPS * (work.fixes[k].s - work.fixes[last].s) + 20 * state.noise_m  # NaN is no limit
-    margin = AHEAD_MARGIN if k == state.fixes - 1 and math.isnan(work.fixes[k].s) else MARGIN
+    margin = AHEAD_MARGIN if state.is_ahead else MARGIN
     while True:
         limit = best + (SMALL_MARGIN if state.visits < SMALL_VISITS else margin)
         room = min(len(work.visits) - state.visits, len(work.entries) - state.entries)
@@ -168,8 +169,10 @@ def search(roads: Roads, work: Work, older: int, last: int, k: int, candidates: 
             continue
         visit.is_settled = True
         for t in range(links[visit.link].first_turn, links[visit.link].end_turn):
-            cost = 0.0 if roads.variant == SHORTEST_PATH else roads.turns[t].cost
-            if priority + cost <= limit:
+            cost = roads.turns[t].cost_ahead if state.is_ahead else roads.turns[t].cost
+            if roads.variant == SHORTEST_PATH and not roads.turns[t].is_barred:
+                cost = 0.0
+            if priority + cost < limit:
                 onto = _visit(links, work, roads.turns[t].link, goal)
                 _enter(links, work, onto, v, t, 0.0, visit.cost + cost)
                 best = min(best, _arrival_cost(links, work, onto, candidates))

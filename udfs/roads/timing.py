@@ -74,8 +74,9 @@ def drive_to_goal(roads: Roads, work: Work, k: int) -> tuple[float, float, float
             mean_s += node.flow * node.mean_s
             variance += node.flow * node.variance
             since_s += node.flow * node.since_s
-    spread = math.sqrt((variance + 1) / (mean_s + 1) ** 2 + state.factor_variance / state.factor**2)
-    return since_s, mean_s / factor_ahead(roads, state, mean_s), min(spread, 1.5)
+    factor, doubt = factor_ahead(roads, state, mean_s)
+    spread = math.sqrt((variance + 1) / (mean_s + 1) ** 2 + doubt / factor**2)
+    return since_s, mean_s / factor, min(spread, 1.5)
 
 
 @inner

@@ -109,24 +109,28 @@ def time_cost(state: Any, taken_s: float, mean_s: float, variance: float) -> flo
 
 
 @inner
+def _drifted(roads: Roads, state: Any, kept: float) -> tuple[float, float]:
+    """The trip's factor and its variance, once only a share is kept of what its fixes told."""
+    return 1 + kept * (state.factor - 1), kept**2 * state.factor_variance + (1 - kept**2) * roads.trip_spread**2
+
+
+@inner
 def update_factor(roads: Roads, state: Any, taken_s: float, mean_s: float, variance: float) -> None:
     """Learn the trip's own speed from one drive, by a Kalman filter that slowly forgets."""
     seen = min(mean_s / taken_s, 5.0)
     if roads.variant == RECORDED_SPEED:
         state.factor = max(seen, 0.1)
     elif roads.variant != NO_PERSONALISATION:
-        kept = math.exp(-taken_s / FORGETTING_S)
-        factor = 1 + kept * (state.factor - 1)
-        doubt = kept**2 * state.factor_variance + (1 - kept**2) * roads.trip_spread**2
+        factor, doubt = _drifted(roads, state, math.exp(-taken_s / FORGETTING_S))
         gain = doubt / (doubt + factor * (variance + 1) / (mean_s + 1) / taken_s)
         state.factor, state.factor_variance = max(factor + gain * (seen - factor), 0.2), (1 - gain) * doubt
 
 
 @inner
-def factor_ahead(roads: Roads, state: Any, ahead_s: float) -> float:
-    """The trip's mean factor over the time to come, as it drifts back to the usual."""
+def factor_ahead(roads: Roads, state: Any, ahead_s: float) -> tuple[float, float]:
+    """The trip's mean factor over the time to come, as it drifts back to the usual, and the variance of that."""
     kept = 1.0 if roads.variant == RECORDED_SPEED else 1 / (1 + ahead_s / (2 * FORGETTING_S))
-    return 1 + kept * (state.factor - 1)
+    return _drifted(roads, state, kept)
 
 
 @inner

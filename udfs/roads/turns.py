@@ -15,12 +15,19 @@ from stpme_db.udfs.roads.network import Junctions
 from stpme_db.udfs.roads.space import Point, angle_between, apart_m, bearing
 from stpme_db.udfs.roads.travel_time import average_speeds
 
-TURN = np.dtype([("link", "i4"), ("appeal", "f4"), ("probability", "f4"), ("cost", "f4")])
+# `cost` is what matching pays. Nobody is predicted to ignore a sign, so the future has its own figures.
+TURN = np.dtype(
+    [("link", "i4"), *((name, "f4") for name in ("appeal", "cost", "cost_ahead", "chance_ahead")), ("is_barred", "?")],
+    align=True,
+)
 
 RIGHT_ANGLE_COST = 2.1
 U_TURN_COST = 4.5
 DEAD_END_COST = 2.5  # a turn that appeals less than this stays unlikely, even with no other way on
-FORBIDDEN = 1e-30  # not zero: where there is no other way, the sign was ignored
+SIGN_COST = 12.0  # of a barred turn: maps are wrong or out of date, and drivers break rules
+WRONG_WAY_COST = 2.0  # of each further link, and each fix, against a one-way street
+LAST_RESORT_COST = 60.0  # of a barred turn ahead, unless it leads against a one-way street
+OVERRULING_TRIPS = 5.0  # so many show that a barred turn is in use
 PRIOR_TRIPS = 3.0
 HASTE = 0.25  # at 0 drivers mind only distance, and at 1 only time
 
@@ -29,11 +36,11 @@ UNDER_WAY_M = 150.0
 
 
 def build_turns(links: Records, junctions: Junctions) -> Records:
-    """Every turn, link by link; fills in each link's range of them."""
-    opened = np.flatnonzero(links["is_open"]).astype(np.int32)
+    """Every turn, link by link; fills in each link's range of them. Those into a one-way street's exit are barred."""
+    opened = np.flatnonzero(links["is_passable"]).astype(np.int32)
     leaving = opened[np.argsort(junctions.start[opened], kind="stable")]
     ways_out = np.bincount(junctions.start[opened], minlength=junctions.end.max() + 1)
-    choices = ways_out[junctions.end] * links["is_open"]
+    choices = ways_out[junctions.end] * links["is_passable"]
     links["end_turn"] = np.cumsum(choices)
     links["first_turn"] = links["end_turn"] - choices
     turns = np.empty(choices.sum(), TURN)
@@ -58,7 +65,8 @@ def _list_turns(links: Records, leaving: Int32s, first_leaving: Ints, turns: Rec
             b = leaving[first_leaving[a] + t - links[a].first_turn]
             right_angles = angle_between(links[a].end_bearing, links[b].start_bearing) / (math.pi / 2)
             cost = U_TURN_COST if b == a ^ 1 else min(RIGHT_ANGLE_COST * right_angles**1.5, U_TURN_COST)
-            turns[t].link = b
+            cost += 0.0 if links[b].is_open else WRONG_WAY_COST
+            turns[t].link, turns[t].is_barred = b, links[a].is_open and not links[b].is_open
             turns[t].appeal = math.exp(-cost) * math.sqrt(min(links[b].prior_mps / links[a].prior_mps, 1.0))
 
 
@@ -76,12 +84,15 @@ def _weigh_turns(links: Records, turns: Records, trips: Float32s) -> None:
     for link in links:
         appeal = driven = 0.0
         for t in range(link.first_turn, link.end_turn):
-            appeal += turns[t].appeal
+            appeal += 0.0 if turns[t].is_barred else turns[t].appeal
             driven += trips[t]
         for t in range(link.first_turn, link.end_turn):
-            prior = turns[t].appeal / max(appeal, math.exp(-DEAD_END_COST))
-            turns[t].probability = (trips[t] + PRIOR_TRIPS * prior) / (driven + PRIOR_TRIPS)
-            turns[t].cost = -math.log(turns[t].probability)
+            turn = turns[t]
+            prior = turn.appeal / max(appeal, math.exp(-DEAD_END_COST)) * math.exp(-SIGN_COST * turn.is_barred)
+            turn.cost = turn.cost_ahead = -math.log((trips[t] + PRIOR_TRIPS * prior) / (driven + PRIOR_TRIPS))
+            if turn.is_barred and trips[t] < OVERRULING_TRIPS:
+                turn.cost_ahead = LAST_RESORT_COST if links[turn.link].is_open else math.inf
+            turn.chance_ahead = math.exp(-turn.cost_ahead)
 
 
 @inner

@@ -33,8 +33,8 @@ VISIT = _record("cost left_m driven_m order", "link last_entry node is_goal is_s
 ENTRY = _record("cost from_m", "origin turn previous")
 QUEUED = _record("priority", "visit")
 # A node of the lattice: a state of a fix or, with no fix, the end of a link that was driven between two.
-# It has the mean and variance of the time to drive there from the last timed fix, which was at `since_s`.
-NODE = _record("at_m cost mean_s variance since_s flow entered best", "link fix first_arc end_arc chosen_arc")
+# It has the metres, and the mean and variance of the time, from the last timed fix, which was at `since_s`.
+NODE = _record("at_m cost driven_m mean_s variance since_s flow entered best", "link fix first_arc end_arc chosen_arc")
 # A drive along a node's link to that node; `share` is its part in all the ways there.
 ARC = _record("from_m share mean_s variance", "origin turn")
 # A part of one path, along one link.
@@ -43,7 +43,9 @@ PIECE = _record("from_m to_m mean_s variance start_s end_s", "link node fix")
 CHOICE = _record("keeps_on prior")
 SAMPLE = _record("weight value", is_placed=True)
 # What is known of the trip, and how much of each array is in use.
-STATE = _record("noise_m cost_per_m factor factor_variance", "fixes visits entries queued nodes arcs samples rows seed")
+STATE = _record(
+    "noise_m cost_per_m factor factor_variance", "fixes visits entries queued nodes arcs samples rows seed is_ahead"
+)
 
 
 @by_reference
