@@ -3,4 +3,4 @@ CREATE OR REPLACE TEMP MACRO predict_route(traj, object_id := NULL, model := 'de
 SELECT unnest(
     stpme_onward_route(stpme_load('roads', model), stpme_load('destination', model), traj, object_id::VARCHAR),
     recursive := true
-);
+) AS edges;

@@ -11,14 +11,14 @@ OPL_WITH_LOCATIONS = "opl,locations_on_ways=true,add_metadata=false"
 
 
 def read_osm(job: Job, paths: list[str]) -> None:
-    """Make the job's tables `source`, of edges, and `osm_restrictions`."""
+    """Make the job's tables `source`, of edges, `osm_barriers` and `osm_restrictions`."""
     with TemporaryDirectory() as folder:
         texts = [str(Path(folder, f"{number}.opl")) for number in range(len(paths))]
         for path, text in zip(paths, texts, strict=True):
             job.report(f"Reading {Path(path).name}")
             _write_roads(path, text)
         job.run("roads/osm/objects", files=texts)
-        for step in ("ways", "restrictions", "edges"):
+        for step in ("ways", "barriers", "restrictions", "edges"):
             job.run(f"roads/osm/{step}")
     if not job.con.table("source").limit(1).fetchall():
         raise UsageError(f"{paths[0]} has no road that a car may drive, or lacks their nodes (ids must be positive)")
@@ -34,13 +34,15 @@ def _write_roads(path: str, text: str) -> None:
     file = osmium.io.File(path, "pbf" if endings.endswith(".pbf") else f"osm{packing}")
     locations = osmium.NodeLocationsForWays(osmium.index.create_map("flex_mem"))
     locations.ignore_errors()
-    roads = osmium.filter.KeyFilter("highway", "restriction", "restriction:motorcar")
+    kinds, having = osmium.osm, osmium.filter.KeyFilter
+    signs = having("restriction", *(f"restriction:{kind}" for kind in ("motorcar", "motor_vehicle", "vehicle")))
+    wanted = having("highway", "route").enable_for(kinds.WAY), signs.enable_for(kinds.RELATION)
     try:
         with osmium.SimpleWriter(osmium.io.File(text, OPL_WITH_LOCATIONS)) as writer:
-            with osmium.io.Reader(file, osmium.osm.NODE) as nodes:
-                osmium.apply(nodes, locations)
-            with osmium.io.Reader(file, osmium.osm.WAY | osmium.osm.RELATION) as others:
-                osmium.apply(others, roads, locations, writer)
+            with osmium.io.Reader(file, kinds.NODE) as nodes:
+                osmium.apply(nodes, locations, having("barrier"), writer)
+            with osmium.io.Reader(file, kinds.WAY | kinds.RELATION) as others:
+                osmium.apply(others, *wanted, locations, writer)
     except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
         raise UsageError(
             f"{path} is not an OpenStreetMap PBF or XML file ({error}); for edges in another format, "

@@ -17,7 +17,7 @@ from stpme_db.udfs.roads.model import Roads
 from stpme_db.udfs.roads.nearby import build_nearby
 from stpme_db.udfs.roads.network import Edges, build_network, leading_arrows, link_of_arrows
 from stpme_db.udfs.roads.travel_time import WEIGHT, first_weights, layout
-from stpme_db.udfs.roads.turns import COURSES, build_turns, find_turns, reweigh
+from stpme_db.udfs.roads.turns import COURSES, bar_turns, build_turns, find_turns, reweigh
 
 BATCH_EDGES = 50_000
 
@@ -33,12 +33,12 @@ class Learnt(NamedTuple):
 
 def read_untrained(job: Job, timezone: str) -> Learnt:
     edge_id, edges = _read_edges(job)
-    barred_from, barred_to = _arrows_of_turns(edge_id, job.arrays("roads/read/restrictions"))
-    network, junctions = build_network(edges, barred_from)
+    signs = job.arrays("roads/read/restrictions")
+    before, over, onto = (_arrows_in(edge_id, signs, role) for role in ("before", "from", "to"))
+    network, junctions = build_network(edges, np.append(before, over))
     del edges
     turns, link_of = build_turns(network.links, junctions), link_of_arrows(network)
-    barred = find_turns(network.links, turns, link_of[barred_from], link_of[barred_to])
-    turns["is_barred"][barred[barred >= 0]] = True
+    bar_turns(network.links, turns, link_of[before], link_of[over], link_of[onto])
 
     weights = np.zeros(first_weights(len(network.links))[-1], WEIGHT)
     trips = np.zeros((len(turns), COURSES + 1), np.float32)
@@ -88,18 +88,16 @@ def _arrows(edge_id: Ints, edges: Ints, forward: NDArray[np.bool_]) -> Ints:
     return 2 * np.searchsorted(edge_id, edges) + ~forward
 
 
-def _arrows_of_turns(edge_id: Ints, rows: Columns) -> tuple[Ints, Ints]:
-    return (
-        _arrows(edge_id, rows["from_edge"], rows["from_forward"]),
-        _arrows(edge_id, rows["to_edge"], rows["to_forward"]),
-    )
+def _arrows_in(edge_id: Ints, rows: Columns, role: str) -> Ints:
+    return _arrows(edge_id, rows[f"{role}_edge"], rows[f"{role}_forward"])
 
 
 def _read_turns(job: Job, model: RoadModel) -> None:
     table, roads = job.table("roads/read/turns"), model.roads
     rows = {name: table[name].to_numpy() for name in table.column_names[:4]}
-    arrows, link_of = _arrows_of_turns(model.edge_id, rows), link_of_arrows(roads.network)
-    turns = find_turns(roads.network.links, roads.turns, link_of[arrows[0]], link_of[arrows[1]])
+    link_of = link_of_arrows(roads.network)
+    from_links, to_links = (link_of[_arrows_in(model.edge_id, rows, role)] for role in ("from", "to"))
+    turns = find_turns(roads.network.links, roads.turns, from_links, to_links)
     trips = table["trips_by_course"].combine_chunks().flatten().to_numpy().reshape(-1, COURSES + 1)
     roads.trips_by_course[turns[turns >= 0]] = trips[turns >= 0]
 

@@ -66,6 +66,18 @@ def test_a_one_way_street_is_driven_around(con):
     assert corners == [(600, 0), (400, 0), (400, 200), (200, 200), (200, 0), (0, 0)]
 
 
+def test_fixes_may_show_that_a_one_way_street_was_driven_the_wrong_way(con):
+    town = Town(con, lattice(8, 5), oneway=list(pairwise(STRAIGHT[2:6])))
+    assert town.corners(town.match(drive([(1350, 200), (50, 200)], 15, noise_m=5))) == STRAIGHT[::-1]
+
+
+def test_a_street_that_the_map_lacks_gives_a_gap_and_no_impossible_loop(con):
+    around = ((600, 0), (600, 1500), (700, 1500), (700, 0))
+    town = Town(con, [((0, 0), (600, 0)), around[:2], around[1:3], around[2:], ((700, 0), (1400, 0))])
+    route = town.match(drive([(20, 0), (1350, 0)], 15))
+    assert [row["edge_id"] for row in route] == [0, None, 4]
+
+
 @pytest.mark.parametrize("turn_at", [600, 520])
 @pytest.mark.parametrize("every_s", [1, 10])
 def test_a_real_u_turn_is_kept(town, turn_at, every_s):

@@ -12,7 +12,6 @@ import stpme_db
 from stpme_db.demo.city import City
 from stpme_db.registration import session_of
 from stpme_db.udfs.roads.network import link_of_arrows
-from stpme_db.udfs.roads.travel_time import average_speeds
 
 # East along a fast street, north up a slow one, and east again; everything takes twice as long at eight.
 COMMUTE, MPS = [(0, 0), (800, 0), (800, 600), (1400, 600)], np.array([15, 5, 10])
@@ -70,8 +69,7 @@ def test_speeds_are_learnt_by_edge_and_hour(taught):
 
 def test_the_view_of_speeds_is_what_the_kernels_use(taught):
     model = session_of(taught.con).load(None, "memory", "roads", "default").value
-    links, speeds_mps = model.roads.network.links, np.zeros(len(model.roads.network.links), np.float32)
-    average_speeds(links, model.roads.weights, speeds_mps)  # of one day, where the view has the mean of five
+    speeds_mps = model.roads.network.links["usual_mps"]  # of one day, where the view has the mean of five
     sql = "SELECT avg(speed_mps) FROM stpme_road_speeds WHERE NOT weekend AND hour IN (8, 12, 16, 20) GROUP BY"
     shown = np.ravel(rows(taught.con, f"{sql} edge_id, forward ORDER BY edge_id, forward DESC"))
     assert shown == pytest.approx(speeds_mps[link_of_arrows(model.roads.network)], abs=0.15)
@@ -93,6 +91,14 @@ def test_row_order_and_threads_change_nothing(town):
     town.con.execute("SET threads = 4")
     town.train(trips[::-1])
     assert model_tables(town.con) == first
+
+
+def test_trips_overrule_a_one_way_street(con):
+    street = ((400, 0), (200, 0))
+    town = Town(con, [((0, 0), (200, 0)), street, ((400, 0), (900, 0))], oneway=[street])
+    assert "no road within reach" in town.time([(0, 50, 0)], 800, 0)["problem"]
+    town.train([town.traj(drive([(0, 0), (900, 0)], 15, noise_m=3, seed=seed)) for seed in range(20)])
+    assert town.time([(0, 50, 0)], 800, 0)["ts"] == pytest.approx(75, rel=0.15)
 
 
 def test_few_trips_train_and_none_on_the_roads_is_an_error(town):

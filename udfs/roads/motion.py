@@ -11,13 +11,11 @@ from stpme_db.udfs.roads.jit import inner
 from stpme_db.udfs.roads.model import SHORTEST_PATH, Roads
 from stpme_db.udfs.roads.observation import find_candidates
 from stpme_db.udfs.roads.search import cost_to, search, skip_cost
-from stpme_db.udfs.roads.space import apart_m, point_of
 from stpme_db.udfs.roads.travel_time import READING_S, link_speed, time_cost, update_factor
 from stpme_db.udfs.roads.turns import SIGN_COST
 from stpme_db.udfs.roads.work import NONE, Work
 
 SLACK = 5.0  # how much dearer than the cheapest a way to the end of a link may be, and still be summed
-MOST_HASTE, SPARE_S = 2.0, 10.0  # a detour may be driven so many times as fast as usual, and this much sooner
 BURST_S = 30.0  # how long a run of outliers may last
 PATIENCE_FIXES, PATIENCE_S = 3, 60.0  # how long fixes may be out of reach before the route starts anew
 
@@ -35,7 +33,7 @@ def _add_node(roads: Roads, work: Work, v: int, at_m: float, hour: int, is_end: 
     node = work.nodes[state.nodes]
     node.link, node.at_m, node.fix, node.first_arc = visit.link, at_m, NONE, state.arcs
     speed_mps, dispersion_s = link_speed(links, roads.weights, roads.variant, visit.link, hour)
-    total = driven_m = mean_s = square = since_s = 0.0
+    total = mean_s = square = since_s = 0.0
     e = visit.last_entry
     while e != NONE and state.arcs < len(work.arcs):
         entry, arc = work.entries[e], work.arcs[state.arcs]
@@ -51,14 +49,12 @@ def _add_node(roads: Roads, work: Work, v: int, at_m: float, hour: int, is_end: 
         arc.mean_s = max(at_m - entry.from_m, 0.0) / speed_mps
         arc.variance = arc.mean_s * dispersion_s
         total += arc.share
-        driven_m += arc.share * (origin.driven_m + arc.mean_s * speed_mps)
         mean_s += arc.share * (origin.mean_s + arc.mean_s)
         square += arc.share * (origin.variance + arc.variance + (origin.mean_s + arc.mean_s) ** 2)
         since_s += arc.share * origin.since_s
     if total:
         state.nodes += 1
         node.cost, node.mean_s, node.since_s = limit - math.log(total), mean_s / total, since_s / total
-        node.driven_m = driven_m / total
         node.variance, node.end_arc = max(square / total - node.mean_s**2, 0.0), state.arcs
         for a in range(node.first_arc, node.end_arc):
             work.arcs[a].share /= total
@@ -102,18 +98,6 @@ def _note_speed(roads: Roads, work: Work, k: int, link: int) -> None:
 
 
 @inner
-def _reset_leg(node: Any, fix: Any) -> None:
-    node.driven_m, node.mean_s, node.variance, node.since_s = 0.0, 0.0, 0.0, fix.s
-
-
-@inner
-def _is_impossible(state: Any, node: Any, straight_m: float, taken_s: float) -> bool:
-    """Whether the detour alone would take far longer than the whole leg did. Then the map lacks the true way."""
-    detour_s = node.mean_s / max(state.factor, 1.0) * (1 - straight_m / (node.driven_m + 1))
-    return detour_s > MOST_HASTE * taken_s + SPARE_S
-
-
-@inner
 def _start(roads: Roads, work: Work, k: int) -> bool:
     """Begin a lattice with the states of fix `k`, if it has any."""
     state, fix, best = work.state[0], work.fixes[k], NONE
@@ -124,8 +108,7 @@ def _start(roads: Roads, work: Work, k: int) -> bool:
         node, candidate = work.nodes[n], work.candidates[n]
         node.link, node.at_m, node.cost, node.fix = candidate.link, candidate.at_m, candidate.cost, k
         node.cost += 0.0 if roads.network.links[node.link].is_open else SIGN_COST
-        node.first_arc = node.end_arc = 0
-        _reset_leg(node, fix)
+        node.mean_s, node.variance, node.since_s, node.first_arc, node.end_arc = 0.0, 0.0, fix.s, 0, 0
         if node.cost < fix.cost:
             fix.cost, best = node.cost, node.link
     if state.nodes:
@@ -136,12 +119,9 @@ def _start(roads: Roads, work: Work, k: int) -> bool:
 @inner
 def _advance(roads: Roads, work: Work, older: int, last: int, k: int, candidates: int) -> bool:
     """Extend the lattice to fix `k`, if it can be reached."""
-    state, fixes, fix = work.state[0], work.fixes, work.fixes[k]
+    state, fix = work.state[0], work.fixes[k]
     most = search(roads, work, older, last, k, candidates)
     best, taken_s, mean_s, variance = NONE, 0.0, 0.0, 0.0
-    straight_m = max(apart_m(point_of(fixes[older]), point_of(fix)), apart_m(point_of(fixes[last]), point_of(fix)))
-    if math.isnan(fixes[last].s):  # a place that was asked about may well be a detour
-        straight_m = math.inf
     fix.cost = math.inf
     for c in range(candidates if most < math.inf else 0):
         candidate, before = work.candidates[c], state.nodes
@@ -149,15 +129,12 @@ def _advance(roads: Roads, work: Work, older: int, last: int, k: int, candidates
         if state.nodes == before:
             continue
         node = work.nodes[state.nodes - 1]
-        if _is_impossible(state, node, straight_m, fix.s - node.since_s):
-            state.nodes, state.arcs = state.nodes - 1, node.first_arc
-            continue
         node.fix, node.cost = k, node.cost + candidate.cost
         if math.isfinite(fix.s):
             node.cost += time_cost(state, fix.s - node.since_s, node.mean_s, node.variance)
             if node.cost < fix.cost:
                 best, taken_s, mean_s, variance = node.link, fix.s - node.since_s, node.mean_s, node.variance
-            _reset_leg(node, fix)
+            node.mean_s, node.variance, node.since_s = 0.0, 0.0, fix.s
         fix.cost = min(fix.cost, node.cost)
     fix.end_node = state.nodes
     if taken_s > 0:

@@ -12,10 +12,11 @@ from stpme_db.udfs.roads.jit import inner
 from stpme_db.udfs.roads.model import SHORTEST_PATH, Roads
 from stpme_db.udfs.roads.observation import noise_cost
 from stpme_db.udfs.roads.space import Point, apart_m, point_of
-from stpme_db.udfs.roads.turns import U_TURN_COST
+from stpme_db.udfs.roads.turns import LAST_RESORT_COST, SIGN_COST, U_TURN_COST
 from stpme_db.udfs.roads.work import MAX_JUNCTION_EDGES, NONE, Work
 
 MOST_MPS = 60.0
+MOST_HASTE, SPARE_S = 1.4, 5.0  # a detour may be driven so many times as fast as usual, and this much sooner
 MOST_NOISES_BACK = 10.0
 OUTLIER_COST, SPARSE_OUTLIER_COST, FURTHER_OUTLIER_COST = 10.0, 3.0, 2.0
 LONG_GAP_S = 120.0
@@ -51,6 +52,16 @@ def cost_to(state: Any, link: Any, entry: Any, at_m: float) -> float:
         return entry.cost + state.cost_per_m * link.effort * (at_m - entry.from_m)
     noises = (entry.from_m - at_m) / (1.2 * state.noise_m)
     return entry.cost + noise_cost(noises) if noises < MOST_NOISES_BACK else math.inf
+
+
+@inner
+def _turn_cost(roads: Roads, state: Any, turn: Any, before: int) -> float:
+    """A sign against two turns in a row is checked against the cheapest way to the second, not against all."""
+    if turn.barred_after == before:
+        return LAST_RESORT_COST if state.is_ahead else SIGN_COST
+    if roads.variant == SHORTEST_PATH and not turn.is_barred:
+        return 0.0
+    return turn.cost_ahead if state.is_ahead else turn.cost
 
 
 @inner
@@ -100,9 +111,13 @@ def _enter(links: Records, work: Work, v: int, origin: int, turn: int, from_m: f
     cost = cost_to(state, link, entry, float(link.length_m))
     if cost < visit.cost and not visit.is_settled:
         visit.cost, visit.driven_m, visit.order = cost, link.length_m - from_m, -visit.left_m
-        if turn != NONE:
-            visit.driven_m += work.visits[origin].driven_m
-            visit.order = max(visit.order, work.visits[origin].order + 1e-6)
+        visit.usual_s = visit.driven_m / link.usual_mps
+        if turn == NONE:
+            visit.fix, visit.before = work.nodes[origin].fix, visit.link
+        else:
+            before = work.visits[origin]
+            visit.fix, visit.before, visit.order = before.fix, before.link, max(visit.order, before.order + 1e-6)
+            visit.driven_m, visit.usual_s = visit.driven_m + before.driven_m, visit.usual_s + before.usual_s
         _push(work.queue, state.queued, cost + GREED * state.cost_per_m * visit.left_m, v)
         state.queued += 1
 
@@ -138,6 +153,16 @@ def _set_out(links: Records, work: Work, k: int, last: int, goal: Point, candida
 
 
 @inner
+def _is_out_of_reach(work: Work, visit: Any, k: int) -> bool:
+    """Whether the way to fix `k` by the end of a link is too long for the time, or its detour is. Never for a place."""
+    state, start, end = work.state[0], work.fixes[visit.fix], work.fixes[k]
+    taken_s, least_m = end.s - start.s, visit.driven_m + visit.left_m
+    detour_m = least_m - apart_m(point_of(start), point_of(end)) - 4 * state.noise_m
+    detour_s = detour_m * visit.usual_s / (visit.driven_m + 1) / max(state.factor, 1.0)
+    return least_m > MOST_MPS * taken_s + 20 * state.noise_m or detour_s > MOST_HASTE * taken_s + SPARE_S
+
+
+@inner
 def search(roads: Roads, work: Work, older: int, last: int, k: int, candidates: int) -> float:
     """Fill `work.visits` and `work.entries` for the drive to fix `k`, and return the highest plausible cost.
 
@@ -154,7 +179,6 @@ def search(roads: Roads, work: Work, older: int, last: int, k: int, candidates: 
     if older < last:
         best = min(best, _set_out(links, work, older, last, goal, candidates))
 
-    reach_m = MOST_MPS * (work.fixes[k].s - work.fixes[last].s) + 20 * state.noise_m  # NaN is no limit
     margin = AHEAD_MARGIN if state.is_ahead else MARGIN
     while True:
         limit = best + (SMALL_MARGIN if state.visits < SMALL_VISITS else margin)
@@ -165,13 +189,11 @@ def search(roads: Roads, work: Work, older: int, last: int, k: int, candidates: 
         state.queued -= 1
         _pop(work.queue, state.queued)
         visit = work.visits[v]
-        if visit.is_settled or visit.driven_m + visit.left_m > reach_m:
+        if visit.is_settled or _is_out_of_reach(work, visit, k):
             continue
         visit.is_settled = True
         for t in range(links[visit.link].first_turn, links[visit.link].end_turn):
-            cost = roads.turns[t].cost_ahead if state.is_ahead else roads.turns[t].cost
-            if roads.variant == SHORTEST_PATH and not roads.turns[t].is_barred:
-                cost = 0.0
+            cost = _turn_cost(roads, state, roads.turns[t], visit.before)
             if priority + cost < limit:
                 onto = _visit(links, work, roads.turns[t].link, goal)
                 _enter(links, work, onto, v, t, 0.0, visit.cost + cost)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from stpme_db.udfs.clock import DAY, HOUR
-from stpme_db.udfs.jit import Float32s, Records, kernel
+from stpme_db.udfs.jit import Records, kernel
 from stpme_db.udfs.roads.jit import inner
 from stpme_db.udfs.roads.model import FULL, NO_PERSONALISATION, RECORDED_SPEED, Roads
 
@@ -91,11 +91,12 @@ def link_speed(links: Records, weights: Records, variant: int, link: int, hour: 
 
 
 @kernel
-def average_speeds(links: Records, weights: Records, speeds_mps: Float32s) -> None:
-    """Each link's speed over a Wednesday's waking hours."""
+def set_usual_speeds(links: Records, weights: Records) -> None:
+    """To the mean over a Wednesday's waking hours."""
     for link in range(len(links)):
+        links[link].usual_mps = 0.0
         for hour in range(2 * 24 + 8, 3 * 24, 4):
-            speeds_mps[link] += link_speed(links, weights, FULL, link, hour)[0] / 4
+            links[link].usual_mps += link_speed(links, weights, FULL, link, hour)[0] / 4
 
 
 @inner

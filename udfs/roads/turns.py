@@ -13,11 +13,19 @@ from stpme_db.udfs.roads.jit import inner
 from stpme_db.udfs.roads.model import Roads
 from stpme_db.udfs.roads.network import Junctions
 from stpme_db.udfs.roads.space import Point, angle_between, apart_m, bearing
-from stpme_db.udfs.roads.travel_time import average_speeds
+from stpme_db.udfs.roads.travel_time import set_usual_speeds
+from stpme_db.udfs.roads.work import NONE
 
-# `cost` is what matching pays. Nobody is predicted to ignore a sign, so the future has its own figures.
 TURN = np.dtype(
-    [("link", "i4"), *((name, "f4") for name in ("appeal", "cost", "cost_ahead", "chance_ahead")), ("is_barred", "?")],
+    [
+        ("link", "i4"),
+        ("appeal", "f4"),
+        ("cost", "f4"),
+        ("cost_ahead", "f4"),  # the same, but that nobody is predicted to ignore a sign
+        ("chance_ahead", "f4"),
+        ("barred_after", "i4"),  # a link, for a sign against two turns in a row
+        ("is_barred", "?"),
+    ],
     align=True,
 )
 
@@ -44,17 +52,26 @@ def build_turns(links: Records, junctions: Junctions) -> Records:
     links["end_turn"] = np.cumsum(choices)
     links["first_turn"] = links["end_turn"] - choices
     turns = np.empty(choices.sum(), TURN)
+    turns["barred_after"] = NONE
     _list_turns(links, leaving, (np.cumsum(ways_out) - ways_out)[junctions.end], turns)
     return turns
 
 
 def find_turns(links: Records, turns: Records, from_links: Int32s, to_links: Int32s) -> Ints:
-    """The turn between each pair of links, or -1."""
-    first, end, found = links["first_turn"][from_links], links["end_turn"][from_links], np.full(len(from_links), -1)
+    """The turn between each pair of links, or NONE."""
+    first, end, found = links["first_turn"][from_links], links["end_turn"][from_links], np.full(len(from_links), NONE)
     for choice in range((end - first).max(initial=0)):
         turn = np.minimum(first + choice, end - 1)
         found = np.where((first < end) & (turns["link"][turn] == to_links), turn, found)
     return found
+
+
+def bar_turns(links: Records, turns: Records, before: Int32s, from_links: Int32s, to_links: Int32s) -> None:
+    """Bar turns to those who come from the links `before`, or to all where that is the from link itself."""
+    found = find_turns(links, turns, from_links, to_links)
+    turns["is_barred"][found[(found != NONE) & (before == from_links)]] = True
+    is_second = (found != NONE) & (before != from_links)
+    turns["barred_after"][found[is_second]] = before[is_second]
 
 
 @kernel
@@ -72,11 +89,11 @@ def _list_turns(links: Records, leaving: Int32s, first_leaving: Ints, turns: Rec
 
 def reweigh(roads: Roads) -> None:
     """Set what the search pays for each turn and each metre, from the counted trips and the learnt speeds."""
-    links, speeds_mps = roads.network.links, np.zeros(len(roads.network.links), np.float32)
+    links = roads.network.links
     _weigh_turns(links, roads.turns, roads.trips_by_course.sum(axis=1))
-    average_speeds(links, roads.weights, speeds_mps)
-    fast_mps = np.quantile(speeds_mps[links["is_open"]], 0.99)
-    links["effort"] = np.maximum(fast_mps / speeds_mps, 1) ** HASTE
+    set_usual_speeds(links, roads.weights)
+    fast_mps = np.quantile(links["usual_mps"][links["is_open"]], 0.99)
+    links["effort"] = np.maximum(fast_mps / links["usual_mps"], 1) ** HASTE
 
 
 @kernel

@@ -27,14 +27,14 @@ def _record(floats: str, ints: str = "", *, is_placed: bool = False) -> np.dtype
 FIX = _record("s heading speed_mps cost", "hour first_node end_node", is_placed=True)
 # A spot on a link where a fix may have been taken, `off_m` away from it.
 CANDIDATE = _record("at_m off_m cost", "link vertex")
-# A link that the search has reached, with the cheapest way to its end.
-VISIT = _record("cost left_m driven_m order", "link last_entry node is_goal is_settled")
+# A link that the search has reached, with the cheapest way to its end: from which fix, and by which link `before`.
+VISIT = _record("cost left_m driven_m usual_s order", "link fix before last_entry node is_goal is_settled")
 # One way onto a visited link: by a turn from the visit `origin`, or with no turn from the node `origin`.
 ENTRY = _record("cost from_m", "origin turn previous")
 QUEUED = _record("priority", "visit")
 # A node of the lattice: a state of a fix or, with no fix, the end of a link that was driven between two.
-# It has the metres, and the mean and variance of the time, from the last timed fix, which was at `since_s`.
-NODE = _record("at_m cost driven_m mean_s variance since_s flow entered best", "link fix first_arc end_arc chosen_arc")
+# It has the mean and variance of the time to drive there from the last timed fix, which was at `since_s`.
+NODE = _record("at_m cost mean_s variance since_s flow entered best", "link fix first_arc end_arc chosen_arc")
 # A drive along a node's link to that node; `share` is its part in all the ways there.
 ARC = _record("from_m share mean_s variance", "origin turn")
 # A part of one path, along one link.

@@ -1,5 +1,5 @@
--- One row for each edge: a way from one junction, end or missing node to the next. Its id is the way's, followed
--- by four digits that count its edges.
+-- One row for each edge: a way from one junction, barrier, end or missing node to the next. Its id is the way's,
+-- followed by four digits that count its edges.
 CREATE TEMP MACRO node_id(node) AS split_part(node[2:], 'x', 1)::BIGINT;
 CREATE TEMP MACRO is_missing(node) AS coalesce(node LIKE '%xy', true);
 CREATE TEMP MACRO is_end(nodes, i) AS is_missing(nodes[i - 1]) OR is_missing(nodes[i]) OR is_missing(nodes[i + 1]);
@@ -11,7 +11,9 @@ SELECT way_id, unnest(list_transform(nodes, lambda node, i: {
 FROM (SELECT way_id, string_split(members, ',') AS nodes FROM osm_ways WHERE members != '');
 
 CREATE TEMP TABLE junctions AS
-SELECT node_id FROM way_nodes GROUP BY node_id HAVING count(*) > 1 AND NOT bool_and(is_end);
+SELECT node_id FROM way_nodes GROUP BY node_id HAVING count(*) > 1 AND NOT bool_and(is_end)
+UNION ALL
+FROM osm_barriers;
 
 CREATE TEMP TABLE inner_cuts AS
 SELECT way_id, list(i) AS inner_cuts FROM way_nodes SEMI JOIN junctions USING (node_id) WHERE NOT is_end GROUP BY way_id;
