@@ -36,13 +36,15 @@ def _write_roads(path: str, text: str) -> None:
     locations.ignore_errors()
     kinds, having = osmium.osm, osmium.filter.KeyFilter
     signs = having("restriction", *(f"restriction:{kind}" for kind in ("motorcar", "motor_vehicle", "vehicle")))
-    wanted = having("highway", "route").enable_for(kinds.WAY), signs.enable_for(kinds.RELATION)
+    roads = having("highway", "route")
+    roads.enable_for(kinds.WAY)
+    signs.enable_for(kinds.RELATION)
     try:
         with osmium.SimpleWriter(osmium.io.File(text, OPL_WITH_LOCATIONS)) as writer:
             with osmium.io.Reader(file, kinds.NODE) as nodes:
                 osmium.apply(nodes, locations, having("barrier"), writer)
             with osmium.io.Reader(file, kinds.WAY | kinds.RELATION) as others:
-                osmium.apply(others, *wanted, locations, writer)
+                osmium.apply(others, roads, signs, locations, writer)
     except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
         raise UsageError(
             f"{path} is not an OpenStreetMap PBF or XML file ({error}); for edges in another format, "

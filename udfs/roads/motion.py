@@ -10,7 +10,7 @@ from typing import Any
 from stpme_db.udfs.roads.jit import inner
 from stpme_db.udfs.roads.model import SHORTEST_PATH, Roads
 from stpme_db.udfs.roads.observation import find_candidates
-from stpme_db.udfs.roads.search import cost_to, search, skip_cost
+from stpme_db.udfs.roads.search import cost_to, is_reached, search, skip_cost
 from stpme_db.udfs.roads.travel_time import READING_S, link_speed, time_cost, update_factor
 from stpme_db.udfs.roads.turns import SIGN_COST
 from stpme_db.udfs.roads.work import NONE, Work
@@ -125,7 +125,8 @@ def _advance(roads: Roads, work: Work, older: int, last: int, k: int, candidates
     fix.cost = math.inf
     for c in range(candidates if most < math.inf else 0):
         candidate, before = work.candidates[c], state.nodes
-        _add_paths(roads, work, candidate, fix.hour, most)
+        if is_reached(roads.network.links, work, candidate):
+            _add_paths(roads, work, candidate, fix.hour, most)
         if state.nodes == before:
             continue
         node = work.nodes[state.nodes - 1]

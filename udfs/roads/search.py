@@ -123,12 +123,31 @@ def _enter(links: Records, work: Work, v: int, origin: int, turn: int, from_m: f
 
 
 @inner
+def _is_out_of_reach(work: Work, visit: Any, least_m: float) -> bool:
+    """Whether a leg of so many metres by way of a visit is too long for the time, or its detour is.
+
+    Then the map lacks the true way. A place, which has no time, is never out of reach.
+    """
+    state, start, end = work.state[0], work.fixes[visit.fix], work.fixes[work.state[0].goal]
+    taken_s, detour_m = end.s - start.s, least_m - apart_m(point_of(start), point_of(end)) - 4 * state.noise_m
+    detour_s = detour_m * visit.usual_s / (visit.driven_m + 1) / max(state.factor, 1.0)
+    return least_m > MOST_MPS * taken_s + 20 * state.noise_m or detour_s > MOST_HASTE * taken_s + SPARE_S
+
+
+@inner
+def is_reached(links: Records, work: Work, candidate: Any) -> bool:
+    """Whether the search has found a way to a candidate that can have been driven in time."""
+    visit, beyond_m = work.visits[work.visit_of[candidate.link]], links[candidate.link].length_m - candidate.at_m
+    return visit.last_entry != NONE and not _is_out_of_reach(work, visit, visit.driven_m - beyond_m)
+
+
+@inner
 def _arrival_cost(links: Records, work: Work, v: int, candidates: int) -> float:
     """The least cost of a candidate on a visited link, by way of its newest entry."""
     visit, best = work.visits[v], math.inf
     for c in range(candidates if visit.is_goal else 0):
         candidate = work.candidates[c]
-        if candidate.link == visit.link:
+        if candidate.link == visit.link and is_reached(links, work, candidate):
             cost = cost_to(work.state[0], links[visit.link], work.entries[visit.last_entry], candidate.at_m)
             best = min(best, cost + candidate.cost)
     return best
@@ -153,16 +172,6 @@ def _set_out(links: Records, work: Work, k: int, last: int, goal: Point, candida
 
 
 @inner
-def _is_out_of_reach(work: Work, visit: Any, k: int) -> bool:
-    """Whether the way to fix `k` by the end of a link is too long for the time, or its detour is. Never for a place."""
-    state, start, end = work.state[0], work.fixes[visit.fix], work.fixes[k]
-    taken_s, least_m = end.s - start.s, visit.driven_m + visit.left_m
-    detour_m = least_m - apart_m(point_of(start), point_of(end)) - 4 * state.noise_m
-    detour_s = detour_m * visit.usual_s / (visit.driven_m + 1) / max(state.factor, 1.0)
-    return least_m > MOST_MPS * taken_s + 20 * state.noise_m or detour_s > MOST_HASTE * taken_s + SPARE_S
-
-
-@inner
 def search(roads: Roads, work: Work, older: int, last: int, k: int, candidates: int) -> float:
     """Fill `work.visits` and `work.entries` for the drive to fix `k`, and return the highest plausible cost.
 
@@ -171,7 +180,7 @@ def search(roads: Roads, work: Work, older: int, last: int, k: int, candidates: 
     """
     links, state, goal = roads.network.links, work.state[0], point_of(work.fixes[k])
     state.visits = state.entries = state.queued = 0
-    state.is_ahead = k == state.fixes - 1 and math.isnan(work.fixes[k].s)
+    state.goal, state.is_ahead = k, k == state.fixes - 1 and math.isnan(work.fixes[k].s)
     state.cost_per_m = detour_cost_per_m(apart_m(point_of(work.fixes[last]), goal))
     for c in range(candidates):
         work.visits[_visit(links, work, work.candidates[c].link, goal)].is_goal = True
@@ -189,7 +198,7 @@ def search(roads: Roads, work: Work, older: int, last: int, k: int, candidates: 
         state.queued -= 1
         _pop(work.queue, state.queued)
         visit = work.visits[v]
-        if visit.is_settled or _is_out_of_reach(work, visit, k):
+        if visit.is_settled or _is_out_of_reach(work, visit, visit.driven_m + visit.left_m):
             continue
         visit.is_settled = True
         for t in range(links[visit.link].first_turn, links[visit.link].end_turn):
