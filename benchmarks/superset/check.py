@@ -62,9 +62,8 @@ def look_around(page: Page, port: str, picture: Path | None) -> None:
     api("dataset/", database=db, schema="public", table_name="from_sql_lab", sql=PREDICTIONS)
     dataset = api("dataset/", database=db, schema="public", table_name="expected_arrivals")["id"]
     title, source = "Where the taxis under way will end up", {"datasource_id": dataset, "datasource_type": "table"}
-    chart = api("chart/", slice_name=title, viz_type="deck_polygon", params=json.dumps(MAP | no_base_map), **source)[
-        "id"
-    ]
+    params = json.dumps(MAP | no_base_map)
+    chart = api("chart/", slice_name=title, viz_type="deck_polygon", params=params, **source)["id"]
     with page.expect_response(re.compile("chart/data"), timeout=180_000) as answer:
         page.goto(f"/explore/?slice_id={chart}", timeout=180_000)
     assert answer.value.json()["result"][0]["data"]
@@ -97,9 +96,8 @@ def main(venv: Path, picture: Path | None) -> None:
         subprocess.run([*STPME, "sql", db, VIEWS], check=True)
         for command in ("db upgrade", f"fab create-admin {admin} --firstname A --lastname A", "init"):
             subprocess.run([superset, *command.split()], check=True, capture_output=True)
-        port = re.search(
-            r"port=(\d+)", start(*STPME, "serve", db, "--port", "0", stderr=subprocess.PIPE).stderr.readline()
-        )
+        server = start(*STPME, "serve", db, "--port", "0", stderr=subprocess.PIPE)
+        port = re.search(r"port=(\d+)", server.stderr.readline())
         with socket.create_server(("127.0.0.1", 0)) as free:
             web = free.getsockname()
         process = start(superset, "run", "-h", web[0], "-p", str(web[1]), stderr=subprocess.DEVNULL)

@@ -60,6 +60,12 @@ def test_loaded_fixes_show_in_a_view_of_predictions(server, pg, tmp_path):
     assert len(pg.execute("SELECT * FROM trips_under_way('public.fixes'), predict_destination(traj)").fetchall()) == 5
 
 
+def test_a_view_of_the_owner_cannot_run_a_call(server, pg):
+    succeeds("sql", server.db, "CREATE VIEW dropping AS FROM drop_model('default')")
+    assert "drop_model is not allowed" in str(error_of(pg, "SELECT * FROM dropping"))
+    assert pg.execute("SELECT count(*) FROM pg_attribute WHERE attrelid = 'live'::regclass").fetchone() == (3,)
+
+
 def test_the_views_in_the_manual(server, pg):
     manual = (Path(__file__).parents[2] / "docs/server.md").read_text(encoding="utf-8")
     succeeds("sql", server.db, *re.findall(r"(?s)```sql\n(.*?)```", manual))

@@ -13,7 +13,6 @@ import pytest
 from command_line import stpme
 from server.served import ENDLESS, error_of, served
 
-import stpme_db
 from stpme_db.catalog import PROCEDURES, UDFS
 
 
@@ -143,14 +142,6 @@ def test_only_the_first_argument_of_a_macro_names_a_table(con):
     for name, parameters, definition in con.execute(macros).fetchall():
         for argument in re.findall(r'\bquery(?:_table)?"?\(+(.*?)\)', definition) if name not in PROCEDURES else ():
             assert set(re.findall(r"\w+", argument)) & set(parameters) == {parameters[0]}, name
-
-
-def test_a_view_of_the_owner_cannot_run_a_call(db):
-    with stpme_db.connect(db) as con:
-        con.execute("CREATE VIEW dropping AS FROM drop_model('default')")
-    with served(db) as server, server.connect() as con:
-        assert "drop_model is not allowed" in str(error_of(con, "SELECT * FROM dropping"))
-        assert con.execute("SELECT count(*) FROM pg_attribute WHERE attrelid = 'live'::regclass").fetchone() == (3,)
 
 
 def test_settings_belong_to_one_client(server, pg):
