@@ -114,8 +114,9 @@ def road_position(
     roads: int, destinations: int, variant: str, traj: pa.Array, ts: pa.Array, object_id: pa.Array
 ) -> pa.Array:
     from stpme_db.roads.goals import likely_goals
-    from stpme_db.udfs.roads.answers import last_ts, no_goals
+    from stpme_db.udfs.roads.answers import no_goals
     from stpme_db.udfs.roads.arrow import position_column, read_times, read_tracks
+    from stpme_db.udfs.roads.model import last_ts
 
     model: RoadModel = resolve(roads)
     tracks, problems = read_tracks(traj, model.roads.clock)

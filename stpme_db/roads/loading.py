@@ -16,7 +16,7 @@ from stpme_db.udfs.errors import UsageError
 from stpme_db.udfs.roads.work import MAX_JUNCTION_EDGES
 
 NEEDED = ("edge_id", "source", "target", "geometry")
-TABLES = ("edges", "restrictions", "turns", "weights", "trips")
+TABLES = ("edges", "restrictions", "turns", "weights", "delays", "trips")
 HINT = "a table of edges has whole numbers edge_id, source and target, and a LINESTRING geometry in degrees"
 
 

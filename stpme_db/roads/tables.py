@@ -13,6 +13,7 @@ from stpme_db.udfs.jit import Ints, Records
 from stpme_db.udfs.roads.answers import RoadModel
 from stpme_db.udfs.roads.arrow import read_lines
 from stpme_db.udfs.roads.calibration import ROUGH, Calibration
+from stpme_db.udfs.roads.delays import NO_DELAYS, Delays
 from stpme_db.udfs.roads.model import Roads
 from stpme_db.udfs.roads.nearby import build_nearby
 from stpme_db.udfs.roads.network import Edges, build_network, leading_arrows, link_of_arrows
@@ -44,7 +45,7 @@ def read_untrained(job: Job, timezone: str) -> Learnt:
     trips = np.zeros((len(turns), COURSES + 1), np.float32)
     roads = Roads(network, build_nearby(network.vertices), turns, trips, weights, clock_of(timezone))
     reweigh(roads)
-    return Learnt(RoadModel(roads, edge_id, ROUGH), np.zeros(len(weights), WEIGHT))
+    return Learnt(RoadModel(roads, edge_id, ROUGH, NO_DELAYS), np.zeros(len(weights), WEIGHT))
 
 
 def read_model(job: Job, header: Header) -> Learnt:
@@ -54,14 +55,20 @@ def read_model(job: Job, header: Header) -> Learnt:
         _read_weights(job, model, seen)
         model.roads = model.roads._replace(noise_m=settings["noise_m"], trip_spread=settings["trip_spread"])
         model.calibration = Calibration(**settings["calibration"])
+        model.delays = Delays(*job.arrays("roads/read/delays").values())
         reweigh(model.roads)
     return learnt
 
 
 def write_model(job: Job, learnt: Learnt) -> dict[str, Any]:
-    """Replace the stored turns and weights, and return the settings that go with them."""
+    """Replace the stored turns, weights and delays, and return the settings that go with them."""
     model = learnt.model
-    for name, table in (("turns", _turns_table(model)), ("weights", _weights_table(model, learnt.seen))):
+    tables = {
+        "turns": _turns_table(model),
+        "weights": _weights_table(model, learnt.seen),
+        "delays": pa.table(model.delays._asdict()),
+    }
+    for name, table in tables.items():
         job.con.register(f"learnt_{name}", table)
         job.run(f"roads/stpme_road_{name}")
         job.con.unregister(f"learnt_{name}")

@@ -101,6 +101,17 @@ def test_trips_overrule_a_one_way_street(con):
     assert town.time([(0, 50, 0)], 800, 0)["ts"] == pytest.approx(75, rel=0.15)
 
 
+def test_a_detour_that_the_edges_do_not_explain_is_learnt_as_a_delay(con):
+    """Trips to the east end all call at a depot first; those to the west do not."""
+    depot, east, west = (0, 600), (4000, 0), (-4000, 0)
+    town = Town(con, [((0, 0), depot), ((0, 0), east), ((0, 0), west)])
+    lines = [[(0, 0), west], [(-300, 0), (0, 0), depot, (0, 0), east]]
+    starts = [MONDAY_NOON + timedelta(seconds=i) for i in range(600)]
+    town.train([town.traj(drive(lines[i % 2], 30, noise_m=3, seed=i), start) for i, start in enumerate(starts)])
+    assert town.time([(0, 0, 0)], *west)["ts"] == pytest.approx(400, abs=15)
+    assert town.time([(0, -300, 0)], *east)["ts"] == pytest.approx(550, abs=15)
+
+
 def test_few_trips_train_and_none_on_the_roads_is_an_error(town):
     assert town.train(commutes(town, 1))["matched_trips"] == 1
     with pytest.raises(duckdb.Error, match="check that the network covers the trips"):

@@ -11,8 +11,9 @@ from stpme_db.udfs.errors import UsageError
 from stpme_db.udfs.jit import Bytes, Floats, Ints, Records
 from stpme_db.udfs.roads import problems
 from stpme_db.udfs.roads.calibration import Calibration
-from stpme_db.udfs.roads.model import VARIANTS, Roads, Tracks
-from stpme_db.udfs.roads.onward import predict_routes
+from stpme_db.udfs.roads.delays import Delays
+from stpme_db.udfs.roads.model import VARIANTS, Roads, Tracks, last_ts
+from stpme_db.udfs.roads.onward import DRIVE_AHEAD, predict_routes
 from stpme_db.udfs.roads.position import POSITION, find_positions
 from stpme_db.udfs.roads.route import ROW, match_routes
 from stpme_db.udfs.roads.timing import MOMENT, find_times
@@ -33,8 +34,8 @@ class Routes(NamedTuple):
 class RoadModel:
     """Several threads may ask at once. `goals` has rows of lon, lat and probability for each trajectory."""
 
-    def __init__(self, roads: Roads, edge_id: Ints, calibration: Calibration) -> None:
-        self.roads, self.edge_id, self.calibration = roads, edge_id, calibration
+    def __init__(self, roads: Roads, edge_id: Ints, calibration: Calibration, delays: Delays) -> None:
+        self.roads, self.edge_id, self.calibration, self.delays = roads, edge_id, calibration, delays
         self._idle: list[Work] = []
 
     @contextmanager
@@ -55,15 +56,17 @@ class RoadModel:
             return _routes(tracks, 0, lambda routes: match_routes(self.roads, work, tracks, *routes))
 
     def predict(self, tracks: Tracks, goals: Floats, unanswered: Bytes) -> Routes:
+        """A route's delay is spread over its edges in proportion to their times."""
+        drives = np.zeros(len(goals), DRIVE_AHEAD)
         with self.work_for(tracks) as work:
             routes = _routes(
-                tracks, unanswered, lambda routes: predict_routes(self.roads, work, tracks, goals, *routes)
+                tracks, unanswered, lambda routes: predict_routes(self.roads, work, tracks, goals, drives, *routes)
             )
+        delay_s = self.delays.of(tracks, drives["lon"], drives["lat"], drives["s"], self.roads.clock)
+        lateness = np.repeat(delay_s / np.maximum(drives["s"], 1), np.diff(routes.offsets))
         now_ts = np.repeat(last_ts(tracks), np.diff(routes.offsets))
-        is_setting_out = np.repeat(np.diff(tracks.offsets) == 1, np.diff(routes.offsets))
         for time in ("enter_ts", "exit_ts"):
-            model_s = (routes.rows[time] - now_ts) / SECOND
-            routes.rows[time] = now_ts + (self.calibration.drive_s(model_s, is_setting_out) * SECOND).astype(np.int64)
+            routes.rows[time] += (lateness * np.maximum(routes.rows[time] - now_ts, 0)).astype(np.int64)
         return routes
 
     def positions(self, tracks: Tracks, asked: Ints, goals: Floats, variant: str = "full") -> Records:
@@ -78,20 +81,19 @@ class RoadModel:
 
     def times(self, tracks: Tracks, lon: Floats, lat: Floats, variant: str = "full") -> Records:
         answers = np.zeros(len(lon), MOMENT)
-        answers["problem"][~((abs(lon) <= 180) & (abs(lat) <= 90))] = problems.NO_PLACE
+        is_place = (abs(lon) <= 180) & (abs(lat) <= 90)
+        answers["problem"][~is_place] = problems.NO_PLACE
+        lon, lat = np.where(is_place, lon, 0), np.where(is_place, lat, 0)
         with self.work_for(tracks) as work:
             find_times(self._variant(variant), work, tracks, lon, lat, answers)
-        self.calibration.correct_times(answers, np.diff(tracks.offsets) == 1)
+        delay_s = self.delays.of(tracks, lon, lat, answers["s"], self.roads.clock)
+        self.calibration.correct_times(answers, tracks, delay_s)
         return answers
 
     def _variant(self, name: str) -> Roads:
         if name not in VARIANTS:
             raise UsageError(f"no variant named {name!r}; the variants are {', '.join(VARIANTS)}")
         return self.roads._replace(variant=VARIANTS.index(name))
-
-
-def last_ts(tracks: Tracks) -> Ints:
-    return tracks.ts[tracks.offsets[1:] - 1]
 
 
 def no_goals(tracks: Tracks) -> Floats:

@@ -6,37 +6,28 @@ import numpy as np
 
 from stpme_db.udfs.answers import COVERAGE
 from stpme_db.udfs.jit import Floats, Records
-from stpme_db.udfs.roads.jit import Bools
+from stpme_db.udfs.roads.delays import farness, is_setting_out
+from stpme_db.udfs.roads.model import Tracks
 
-NEAR_S, FAR_S = 60.0, 240.0  # what holds for the next fix gives way, between these, to what holds for a trip's end
-SETTING_OUT_HASTE = 2  # from a lone fix it does so this much sooner, as the delay comes at the start
-SLOPE_PULL = 0.7  # about one and a half standard errors
 MOST_COVERED = 0.96
 
 
 class Calibration(NamedTuple):
-    """Factors on the model's radii and bounds, and the line from its time for a long drive to the true one."""
+    """Factors on the model's radii and bounds."""
 
     past_radius: float = 1.0
     future_radius: float = 1.0
     past_bounds: float = 1.0
     near_bounds: float = 1.0
-    far_bounds: float = 1.0
-    far_slope: float = 1.0
-    setting_out_s: float = 0.0  # from a lone fix, with pulling out and parking
-    under_way_s: float = 0.0
+    whole_bounds: float = 1.0  # for a far place, from a lone fix
+    rest_bounds: float = 1.0  # and from a trip under way
 
-    def drive_s(self, model_s: Floats, is_setting_out: Bools) -> Floats:
-        """The time for a drive from the last fix."""
-        far_s = self.far_slope * model_s + np.where(is_setting_out, self.setting_out_s, self.under_way_s)
-        farness = _farness(np.where(is_setting_out, SETTING_OUT_HASTE * model_s, model_s))
-        return model_s + farness * (far_s - model_s)
-
-    def correct_times(self, moments: Records, is_setting_out: Bools) -> None:
-        """The bounds of a future time stretch on a log scale, so that they stay in the future."""
+    def correct_times(self, moments: Records, tracks: Tracks, delay_s: Floats) -> None:
+        """The bounds of a future time move with its delay, and stretch on a log scale so that they stay ahead."""
         model_s = moments["s"].copy()
-        moments["s"] = self.drive_s(model_s, is_setting_out)
-        stretch = self.near_bounds + _farness(model_s) * (self.far_bounds - self.near_bounds)
+        moments["s"] += delay_s
+        far_bounds = np.where(is_setting_out(tracks), self.whole_bounds, self.rest_bounds)
+        stretch = self.near_bounds + farness(tracks, model_s) * (far_bounds - self.near_bounds)
         for bound in ("earliest_s", "latest_s"):
             is_future = (model_s > 0) & (moments[bound] > 0)
             ratio = np.divide(moments[bound], model_s, out=np.ones(len(moments)), where=is_future)
@@ -45,7 +36,9 @@ class Calibration(NamedTuple):
 
 
 # With too few trips to fit them, the factors that suit taxis in San Francisco and Porto on an untrained network.
-ROUGH = Calibration(past_radius=1.2, future_radius=1.15, past_bounds=1.1, near_bounds=1.2, far_bounds=1.25)
+ROUGH = Calibration(
+    past_radius=1.2, future_radius=1.15, past_bounds=1.1, near_bounds=1.2, whole_bounds=1.15, rest_bounds=1.25
+)
 
 
 def radius_factor(missed_m: Floats, radius_m: Floats) -> float:
@@ -67,20 +60,5 @@ def bounds_factor(moments: Records, true_s: Floats, *, is_future: bool) -> float
     return _covering(abs(truth - estimate) / (abs(bound - estimate) + 1e-9), coverage)
 
 
-def fit_line(model_s: Floats, true_s: Floats) -> tuple[float, float]:
-    """The slope and the intercept with the least absolute error. The slope stays 1 unless the trips clearly object."""
-    pull = SLOPE_PULL * model_s.sum() / np.sqrt(len(model_s))
-    lines = [(slope, fit_intercept(slope, model_s, true_s)) for slope in (np.arange(70, 151) / 100).tolist()]
-    return min(lines, key=lambda line: abs(true_s - line[0] * model_s - line[1]).sum() + pull * abs(line[0] - 1))
-
-
-def fit_intercept(slope: float, model_s: Floats, true_s: Floats) -> float:
-    return round(max(float(np.median(true_s - slope * model_s)), 0.0), 1)
-
-
 def _covering(ratios: Floats, coverage: float = COVERAGE) -> float:
     return round(float(np.clip(np.quantile(ratios, coverage), 0.1, 4.0)), 3) if len(ratios) else 1.0
-
-
-def _farness(model_s: Floats) -> Floats:
-    return np.clip((model_s - NEAR_S) / (FAR_S - NEAR_S), 0, 1)

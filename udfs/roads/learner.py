@@ -8,7 +8,7 @@ import numpy as np
 
 from stpme_db.udfs.jit import Records
 from stpme_db.udfs.roads.answers import RoadModel
-from stpme_db.udfs.roads.holdout import calibrate
+from stpme_db.udfs.roads.holdout import calibrate, learn_delays
 from stpme_db.udfs.roads.learning import DRIVE, TAKEN, descend, observe
 from stpme_db.udfs.roads.model import Tracks
 from stpme_db.udfs.roads.turns import reweigh
@@ -16,6 +16,7 @@ from stpme_db.udfs.roads.turns import reweigh
 BATCH_FIXES = 20_000
 LEAST_BATCHES = 16
 HELD_SHARE, MOST_HELD = 0.1, 3000
+ASKED_SHARE, LEAST_ASKED, MOST_ASKED = 0.1, 1000, 30_000  # for the delays; each takes as long as matching four
 EPOCHS, LEAST_LEGS, MOST_EPOCHS = 2, 200_000, 12  # few trips are gone over more often
 UPDATE_RATE = 0.5
 LEAST_TRIP_SPREAD, PRIOR_PAIRS = 0.05, 30
@@ -39,24 +40,25 @@ class Learner:
             self._learn(tracks, first, end, rate=1.0)
         self._refit()
         self._report("Calibrating", None)
-        self.model.calibration = calibrate(self.model, tracks._replace(offsets=tracks.offsets[known:]), self._threads)
+        asked = min(known, max(int(ASKED_SHARE * known), LEAST_ASKED), MOST_ASKED)
+        self.model.delays = learn_delays(self.model, _some(tracks, 0, asked), self._threads)
+        self.model.calibration = calibrate(self.model, _some(tracks, known, trips), self._threads)
         self._learn(tracks, known, trips, rate=UPDATE_RATE / 2)
 
     def update(self, tracks: Tracks) -> None:
-        """One more round, which leaves the noise and the calibration as they are."""
+        """One more round, which leaves the noise, the delays and the calibration as they are."""
         roads = self.model.roads
         self._learn(tracks, 0, len(tracks.offsets) - 1, rate=UPDATE_RATE)
         self.model.roads = roads
 
     def _learn(self, tracks: Tracks, first: int, end: int, rate: float) -> None:
         """Match the trips `first` to `end`, then count their turns and step through their legs."""
-        offsets = tracks.offsets[first : end + 1]
-        batches = min(max((offsets[-1] - offsets[0]) // BATCH_FIXES, LEAST_BATCHES), end - first)
+        batches = min(max((tracks.offsets[end] - tracks.offsets[first]) // BATCH_FIXES, LEAST_BATCHES), end - first)
         cuts = np.linspace(0, end - first, batches + 1).astype(int)
         roads, matched, noise_m, known = self.model.roads, 0, 0.0, len(self._drives)
         pool = ThreadPoolExecutor(self._threads)
         try:
-            results = pool.map(self._observe, (tracks._replace(offsets=offsets[a : b + 1]) for a, b in pairwise(cuts)))
+            results = pool.map(self._observe, (_some(tracks, first + a, first + b) for a, b in pairwise(cuts)))
             for cut, (taken, drives, trips, noises_m) in zip(cuts[1:], results, strict=True):
                 np.add.at(roads.trips_by_course, (taken["turn"], taken["course"]), taken["trips"])  # unread meanwhile
                 self._drives.append(drives)
@@ -92,3 +94,7 @@ class Learner:
         variance = (max(products, 0) + PRIOR_PAIRS * roads.trip_spread**2) / (pairs + PRIOR_PAIRS)
         reweigh(roads)
         self.model.roads = roads._replace(trip_spread=max(float(np.sqrt(variance)), LEAST_TRIP_SPREAD))
+
+
+def _some(tracks: Tracks, first: int, end: int) -> Tracks:
+    return tracks._replace(offsets=tracks.offsets[first : end + 1])

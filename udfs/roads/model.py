@@ -36,3 +36,11 @@ class Tracks(NamedTuple):
     lat: Floats
     heading_deg: Floats
     speed_mps: Floats
+
+
+def last_fixes(tracks: Tracks) -> Ints:
+    return tracks.offsets[1:] - 1
+
+
+def last_ts(tracks: Tracks) -> Ints:
+    return tracks.ts[last_fixes(tracks)]

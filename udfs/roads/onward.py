@@ -1,5 +1,7 @@
 """`predict_route`: the likeliest path from the last fix to the predicted destination."""
 
+import numpy as np
+
 from stpme_db.udfs.clock import SECOND
 from stpme_db.udfs.jit import Bytes, Floats, Ints, Records, kernel
 from stpme_db.udfs.roads.model import Roads, Tracks
@@ -12,10 +14,20 @@ from stpme_db.udfs.roads.timing import add_goal, drive_to_goal
 from stpme_db.udfs.roads.travel_time import time_quantile
 from stpme_db.udfs.roads.work import NONE, Work
 
+# The place that a route leads to, and the seconds to there from the last fix.
+DRIVE_AHEAD = np.dtype([("lon", "f8"), ("lat", "f8"), ("s", "f8")])
+
 
 @kernel
 def predict_routes(
-    roads: Roads, work: Work, tracks: Tracks, goals: Floats, rows: Records, offsets: Ints, problems: Bytes
+    roads: Roads,
+    work: Work,
+    tracks: Tracks,
+    goals: Floats,
+    drives: Records,
+    rows: Records,
+    offsets: Ints,
+    problems: Bytes,
 ) -> None:
     """For the rows with no problem yet, write the route to the first of their goals that roads lead to."""
     work.state[0].rows = 0
@@ -26,15 +38,16 @@ def predict_routes(
             if not goals[t, g, 2] or not find_spots(roads, work.candidates, goal, MAX_OFF_ROAD_M)[0]:
                 continue
             origin_ts = read_around(roads, work, tracks, t, now)
-            k, last, _ = add_goal(roads, work, (tracks.ts[now] - origin_ts) / SECOND, goal)
+            now_s = (tracks.ts[now] - origin_ts) / SECOND
+            k, last, _ = add_goal(roads, work, now_s, goal)
             problems[t] = last if k == NONE else 0
             if k != NONE:
                 count = trace_likeliest(work, last)
                 first, _ = leg_around(work, count - 1, count)
                 since_s, mean_s, spread = drive_to_goal(roads, work, k)
-                schedule(
-                    work, first, count, max(since_s + time_quantile(mean_s, spread, 0.0), work.pieces[first - 1].end_s)
-                )
+                end_s = max(since_s + time_quantile(mean_s, spread, 0.0), work.pieces[first - 1].end_s)
+                schedule(work, first, count, end_s)
                 write_rows(roads, work, first - 1, count, origin_ts, rows)
+                drives[t].lon, drives[t].lat, drives[t].s = goals[t, g, 0], goals[t, g, 1], end_s - now_s
                 break
         offsets[t + 1] = work.state[0].rows
