@@ -1,4 +1,4 @@
-"""San Francisco: training the road model, the talk's four variants on hidden fixes, and matching beside OSRM.
+"""San Francisco: training the road model, the talk's four variants on hidden fixes, and OSRM and LightGBM beside it.
 
 python benchmarks/road_snippets.py
 """
@@ -9,6 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import duckdb
+import lightgbm
+import numpy as np
 from measure import SHARED, STPME, least_seconds, print_table, run_child
 from road_peers import OSRM_RADIUS_M, Osrm, installed, osrm_match, osrm_request, prepare_osrm
 
@@ -34,6 +36,10 @@ QUESTIONS = {
     "next time, s": ("time_at(head, hidden.lon, hidden.lat", "hidden", *TIME),
     "whole trip, s": ("time_at(head[:1], goal.lon, goal.lat", "goal", *TIME),
 }
+ENDS = """SELECT epoch(b.ts - a.ts) AS seconds, a.lon, a.lat, b.lon AS to_lon, b.lat AS to_lat,
+    to_lon - a.lon AS east, to_lat - a.lat AS north, metres(a, b) AS m,
+    hour(began) + minute(began) / 60 AS h, dayofweek(began) AS d
+FROM (SELECT traj[1] AS a, traj[-1] AS b, timezone('America/Los_Angeles', a.ts) AS began FROM {})"""
 
 
 def ask(con: duckdb.DuckDBPyConnection, options: str) -> list[tuple[float, ...]]:
@@ -62,6 +68,14 @@ def matching_rates(con: duckdb.DuckDBPyConnection, folder: Path) -> list[list[ob
     return rates
 
 
+def boosted_error_s(con: duckdb.DuckDBPyConnection, trips: str) -> float:
+    """LightGBM's mean error on whole trips, from their two ends and the time of the week."""
+    known, asked = (np.column_stack(list(con.sql(ENDS.format(t)).fetchnumpy().values())) for t in (trips, "test"))
+    settings = {"objective": "l1", "num_leaves": 255, "verbose": -1, "num_threads": 1}
+    trees = lightgbm.train(settings, lightgbm.Dataset(known[:, 1:], known[:, 0]), 300)
+    return abs(trees.predict(asked[:, 1:]) - asked[:, 0]).mean()
+
+
 def main() -> None:
     with TemporaryDirectory() as folder:
         db = Path(folder, "sf.duckdb")
@@ -79,11 +93,17 @@ def main() -> None:
             speeds = [["training, s", seconds], ["training, GB", gb], *matching_rates(con.duckdb, Path(folder))]
             results = {variant: ask(con.duckdb, f"variant := '{variant}'") for variant in VARIANTS[::-1]}
             results["before training"] = ask(con.duckdb, "model := 'untrained'")
+            boosted = [
+                ["LightGBM's whole trip, s", boosted_error_s(con.duckdb, "trips")],
+                ["… trained on trips of 6 fixes or more", boosted_error_s(con.duckdb, "trips WHERE len(traj) >= 6")],
+            ]
     errors = [[name, *(f"{figures[0]:.1f}" for figures in result)] for name, result in results.items()]
     _, *others = zip(*results["full"], strict=True)
     names = ["full: within bounds", "full: answered", "full: µs a query"]
-    print_table(["mean error", *QUESTIONS], errors + [[name, *row] for name, row in zip(names, others, strict=True)])
-    print_table(["", "measured"], speeds)
+    shares = [[name, *row] for name, row in zip(names, others, strict=True)]
+    shares.append(["before training: within bounds", *(figures[1] for figures in results["before training"])])
+    print_table(["mean error", *QUESTIONS], errors + shares)
+    print_table(["", "measured"], speeds + boosted)
 
 
 if __name__ == "__main__":

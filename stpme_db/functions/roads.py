@@ -116,7 +116,7 @@ def road_position(
     from stpme_db.roads.goals import likely_goals
     from stpme_db.udfs.roads.answers import no_goals
     from stpme_db.udfs.roads.arrow import position_column, read_times, read_tracks
-    from stpme_db.udfs.roads.model import last_ts
+    from stpme_db.udfs.roads.tracks import last_ts
 
     model: RoadModel = resolve(roads)
     tracks, problems = read_tracks(traj, model.roads.clock)

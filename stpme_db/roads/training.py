@@ -10,9 +10,9 @@ from stpme_db.roads.tables import Learnt, read_model, read_untrained, write_mode
 from stpme_db.trips import prepare_trips
 from stpme_db.udfs.errors import UsageError
 from stpme_db.udfs.roads.arrow import read_tracks
-from stpme_db.udfs.roads.learner import Learner
-from stpme_db.udfs.roads.model import Tracks
 from stpme_db.udfs.roads.problems import MAX_OFF_ROAD_M
+from stpme_db.udfs.roads.tracks import Tracks
+from stpme_db.udfs.roads.training import Learner
 
 
 def train(job: Job, timezone: str, max_fixes: int) -> dict[str, Any]:

@@ -2,6 +2,7 @@ from datetime import timedelta
 from itertools import pairwise
 
 import duckdb
+import numba
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -12,6 +13,8 @@ import stpme_db
 from stpme_db.demo.city import City
 from stpme_db.registration import session_of
 from stpme_db.udfs.roads.network import link_of_arrows
+from stpme_db.udfs.roads.position_at import find_positions
+from stpme_db.udfs.roads.time_at import find_times
 
 # East along a fast street, north up a slow one, and east again; everything takes twice as long at eight.
 COMMUTE, MPS = [(0, 0), (800, 0), (800, 600), (1400, 600)], np.array([15, 5, 10])
@@ -174,6 +177,12 @@ def test_the_predicted_route_leads_from_the_last_fix_to_the_likeliest_destinatio
         assert all(a["head"] == b["tail"] and a["exit"] == b["enter"] for a, b in pairwise(edges))
     assert np.median([abs(route["edges"][-1]["exit"] - route["arrival"]).total_seconds() for route in routes]) < 1
     assert "empty" in value(demo_city, "SELECT problem FROM predict_route([])")
+
+
+@pytest.mark.skipif(numba.config.DISABLE_JIT, reason="nothing is compiled")
+def test_training_and_queries_share_their_compiled_kernels(demo_city):
+    rows(demo_city, "SELECT time_at(traj, 5.6, 52.5), position_at(traj, traj[2].ts) FROM later LIMIT 1")
+    assert len(find_times.signatures) == len(find_positions.signatures) == 1
 
 
 def test_predict_route_needs_a_destination_model(town):

@@ -12,11 +12,13 @@ from stpme_db.udfs.jit import Bytes, Floats, Ints, Records
 from stpme_db.udfs.roads import problems
 from stpme_db.udfs.roads.calibration import Calibration
 from stpme_db.udfs.roads.delays import Delays
-from stpme_db.udfs.roads.model import VARIANTS, Roads, Tracks, last_ts
-from stpme_db.udfs.roads.onward import DRIVE_AHEAD, predict_routes
-from stpme_db.udfs.roads.position import POSITION, find_positions
-from stpme_db.udfs.roads.route import ROW, match_routes
-from stpme_db.udfs.roads.timing import MOMENT, find_times
+from stpme_db.udfs.roads.match_route import match_routes
+from stpme_db.udfs.roads.model import VARIANTS, Roads
+from stpme_db.udfs.roads.position_at import POSITION, find_positions
+from stpme_db.udfs.roads.predict_route import DRIVE_AHEAD, predict_routes
+from stpme_db.udfs.roads.route_rows import ROW
+from stpme_db.udfs.roads.time_at import MOMENT, find_times
+from stpme_db.udfs.roads.tracks import Tracks, last_ts
 from stpme_db.udfs.roads.work import Work, make_work
 from stpme_db.udfs.trajectories import EARLIEST, LATEST
 

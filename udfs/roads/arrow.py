@@ -12,9 +12,9 @@ from stpme_db.udfs.clock import SECOND, Clock
 from stpme_db.udfs.errors import UsageError
 from stpme_db.udfs.jit import Bytes, Floats, Ints, Records, read_only
 from stpme_db.udfs.roads.answers import Routes
-from stpme_db.udfs.roads.model import Tracks, last_ts
 from stpme_db.udfs.roads.problems import GAP, ROAD_PROBLEM_TEXTS
 from stpme_db.udfs.roads.space import metres_between
+from stpme_db.udfs.roads.tracks import Tracks, last_ts
 from stpme_db.udfs.roads.work import NONE
 from stpme_db.udfs.trajectories import NO_TIME, Trajectories, from_wall_clock
 

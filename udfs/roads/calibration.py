@@ -6,8 +6,8 @@ import numpy as np
 
 from stpme_db.udfs.answers import COVERAGE
 from stpme_db.udfs.jit import Floats, Records
-from stpme_db.udfs.roads.delays import farness, is_setting_out
-from stpme_db.udfs.roads.model import Tracks
+from stpme_db.udfs.roads.delays import farness
+from stpme_db.udfs.roads.tracks import Tracks, is_setting_out
 
 MOST_COVERED = 0.96
 

@@ -10,9 +10,8 @@ import numpy as np
 from stpme_db.udfs.clock import DAY, HOUR, Clock
 from stpme_db.udfs.geo import METRES_PER_DEGREE
 from stpme_db.udfs.jit import Floats, Ints
-from stpme_db.udfs.roads.jit import Bools
-from stpme_db.udfs.roads.model import Tracks, last_fixes
 from stpme_db.udfs.roads.space import metres_between
+from stpme_db.udfs.roads.tracks import Tracks, is_setting_out, last_fixes
 
 NEAR_S, FAR_S = 60.0, 240.0  # what holds for the next fix gives way, between these, to what holds for a trip's end
 SETTING_OUT_HASTE = 2  # from a lone fix it does so this much sooner, as the delay comes at the start
@@ -38,10 +37,6 @@ class Delays(NamedTuple):
 
 
 NO_DELAYS = Delays(np.empty(0, np.int64), np.empty(0))
-
-
-def is_setting_out(tracks: Tracks) -> Bools:
-    return np.diff(tracks.offsets) == 1
 
 
 def farness(tracks: Tracks, model_s: Floats) -> Floats:

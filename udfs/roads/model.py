@@ -1,10 +1,10 @@
-"""What the kernels are given: the road model, and a batch of trajectories."""
+"""The road model as the kernels are given it."""
 
 from typing import NamedTuple
 
 from stpme_db.udfs.clock import Clock
-from stpme_db.udfs.jit import Float32s, Floats, Ints, Records
-from stpme_db.udfs.roads.jit import by_reference
+from stpme_db.udfs.jit import Float32s, Records
+from stpme_db.udfs.roads.by_reference import by_reference
 from stpme_db.udfs.roads.nearby import Nearby
 from stpme_db.udfs.roads.network import Network
 
@@ -24,23 +24,3 @@ class Roads(NamedTuple):
     noise_m: float = 8.0  # the standard deviation of a fix, east and north alike
     trip_spread: float = 0.5  # the standard deviation of a trip's speed, as a share of the usual
     variant: int = FULL
-
-
-@by_reference
-class Tracks(NamedTuple):
-    """Clean trajectories. `heading_deg` and `speed_mps` are NaN where unknown, or empty if all are."""
-
-    offsets: Ints
-    ts: Ints
-    lon: Floats
-    lat: Floats
-    heading_deg: Floats
-    speed_mps: Floats
-
-
-def last_fixes(tracks: Tracks) -> Ints:
-    return tracks.offsets[1:] - 1
-
-
-def last_ts(tracks: Tracks) -> Ints:
-    return tracks.ts[last_fixes(tracks)]

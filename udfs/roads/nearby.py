@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stpme_db.udfs.jit import Int32s, Records, kernel
-from stpme_db.udfs.roads.jit import by_reference, inner
+from stpme_db.udfs.roads.by_reference import by_reference
+from stpme_db.udfs.roads.jit import inner
 from stpme_db.udfs.roads.space import apart_m, between, point_of
 
 CUBE_M = 128.0

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stpme_db.udfs.jit import Bytes, Float32s, Floats, Int32s, Ints, Records, kernel
-from stpme_db.udfs.roads.jit import Bools, by_reference, inner
+from stpme_db.udfs.roads.by_reference import by_reference
+from stpme_db.udfs.roads.jit import Bools, inner
 from stpme_db.udfs.roads.space import XYZ, Point, apart_m, bearing, between, place, point_of, to_point
 
 MIN_EDGE_M = 0.1

@@ -6,7 +6,7 @@ from stpme_db.udfs.clock import SECOND, local_time
 from stpme_db.udfs.errors import Problem
 from stpme_db.udfs.jit import Records
 from stpme_db.udfs.roads.jit import inner
-from stpme_db.udfs.roads.model import Roads, Tracks
+from stpme_db.udfs.roads.model import Roads
 from stpme_db.udfs.roads.nearby import STRIDE_M, bucket_of, cube_of
 from stpme_db.udfs.roads.problems import MAX_OFF_ROAD_M
 from stpme_db.udfs.roads.space import (
@@ -21,6 +21,7 @@ from stpme_db.udfs.roads.space import (
     point_of,
     to_point,
 )
+from stpme_db.udfs.roads.tracks import Tracks
 from stpme_db.udfs.roads.travel_time import hour_of_week
 from stpme_db.udfs.roads.turns import WRONG_WAY_COST
 from stpme_db.udfs.roads.work import MAX_CANDIDATES, Work

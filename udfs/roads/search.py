@@ -8,6 +8,7 @@ import math
 from typing import Any
 
 from stpme_db.udfs.jit import Records
+from stpme_db.udfs.roads.heap import pop, push
 from stpme_db.udfs.roads.jit import inner
 from stpme_db.udfs.roads.model import SHORTEST_PATH, Roads
 from stpme_db.udfs.roads.observation import noise_cost
@@ -65,28 +66,6 @@ def _turn_cost(roads: Roads, state: Any, turn: Any, before: int) -> float:
 
 
 @inner
-def _push(queue: Records, size: int, priority: float, visit: int) -> None:
-    """Add to a binary heap that has `size` items. numba's heapq would allocate."""
-    while size and queue[(size - 1) // 2].priority > priority:
-        queue[size] = queue[(size - 1) // 2]
-        size = (size - 1) // 2
-    queue[size].priority, queue[size].visit = priority, visit
-
-
-@inner
-def _pop(queue: Records, size: int) -> None:
-    """Remove the first of a binary heap, leaving `size` items."""
-    hole, child = 0, 1
-    while child < size:
-        child += queue[child + 1].priority < queue[child].priority
-        if queue[child].priority >= queue[size].priority:
-            break
-        queue[hole] = queue[child]
-        hole, child = child, 2 * child + 1
-    queue[hole] = queue[size]
-
-
-@inner
 def _visit(links: Records, work: Work, link: int, goal: Point) -> int:
     """The link's visit, made if it is new. Stale items of `visit_of` do no harm, so none is ever cleared."""
     state, v = work.state[0], work.visit_of[link]
@@ -118,7 +97,7 @@ def _enter(links: Records, work: Work, v: int, origin: int, turn: int, from_m: f
             before = work.visits[origin]
             visit.fix, visit.before, visit.order = before.fix, before.link, max(visit.order, before.order + 1e-6)
             visit.driven_m, visit.usual_s = visit.driven_m + before.driven_m, visit.usual_s + before.usual_s
-        _push(work.queue, state.queued, cost + GREED * state.cost_per_m * visit.left_m, v)
+        push(work.queue, state.queued, cost + GREED * state.cost_per_m * visit.left_m, v)
         state.queued += 1
 
 
@@ -142,14 +121,16 @@ def is_reached(links: Records, work: Work, candidate: Any) -> bool:
 
 
 @inner
-def _arrival_cost(links: Records, work: Work, v: int, candidates: int) -> float:
-    """The least cost of a candidate on a visited link, by way of its newest entry."""
-    visit, best = work.visits[v], math.inf
+def _best_arrival(links: Records, work: Work, v: int, candidates: int, best: float) -> float:
+    """The least cost so far, now that a visited link and any candidates on it have a new entry."""
+    visit = work.visits[v]
     for c in range(candidates if visit.is_goal else 0):
         candidate = work.candidates[c]
-        if candidate.link == visit.link and is_reached(links, work, candidate):
-            cost = cost_to(work.state[0], links[visit.link], work.entries[visit.last_entry], candidate.at_m)
-            best = min(best, cost + candidate.cost)
+        if candidate.link == visit.link:
+            entry = work.entries[visit.last_entry]
+            cost = candidate.cost + cost_to(work.state[0], links[visit.link], entry, candidate.at_m)
+            if cost < best and is_reached(links, work, candidate):
+                best = cost
     return best
 
 
@@ -160,14 +141,15 @@ def _set_out(links: Records, work: Work, k: int, last: int, goal: Point, candida
     head_start = work.state[0].cost_per_m * apart_m(point_of(fix), goal) - skip_cost(work.fixes, k, last)
     for n in range(fix.first_node, fix.end_node):
         node = work.nodes[n]
-        if node.fix != k or (work.state[0].is_ahead and not links[node.link].is_open and node.cost > fix.cost):
+        is_doubtful = not links[node.link].is_open and node.cost > fix.cost  # the wrong way, and not the likeliest
+        if node.fix != k or (work.state[0].is_ahead and is_doubtful):
             continue
         can_turn = links[node.link ^ 1].is_open and 1 < node.at_m < links[node.link].length_m - 1
         for turned in range(1 + can_turn):
             v = _visit(links, work, node.link ^ turned, goal)
             from_m = links[node.link].length_m - node.at_m if turned else node.at_m
             _enter(links, work, v, n, NONE, from_m, node.cost + turned * U_TURN_COST - head_start)
-            best = min(best, _arrival_cost(links, work, v, candidates))
+            best = _best_arrival(links, work, v, candidates, best)
     return best
 
 
@@ -196,7 +178,7 @@ def search(roads: Roads, work: Work, older: int, last: int, k: int, candidates: 
             return limit
         priority, v = work.queue[0].priority, work.queue[0].visit
         state.queued -= 1
-        _pop(work.queue, state.queued)
+        pop(work.queue, state.queued)
         visit = work.visits[v]
         if visit.is_settled or _is_out_of_reach(work, visit, visit.driven_m + visit.left_m):
             continue
@@ -206,4 +188,5 @@ def search(roads: Roads, work: Work, older: int, last: int, k: int, candidates: 
             if priority + cost < limit:
                 onto = _visit(links, work, roads.turns[t].link, goal)
                 _enter(links, work, onto, v, t, 0.0, visit.cost + cost)
-                best = min(best, _arrival_cost(links, work, onto, candidates))
+                if work.visits[onto].is_goal:
+                    best = _best_arrival(links, work, onto, candidates, best)

@@ -1,5 +1,7 @@
 """Turn probabilities, the talk's π: a prior from the shape of each junction, moved by counted trips.
 
+A turn that a sign or a barrier forbids, or that leads against a one-way street, is *barred*: dear, but possible.
+
 Trips are also counted by their *course*, the compass direction from their origin to the junction. That says
 much about where they go next.
 """
@@ -44,7 +46,7 @@ UNDER_WAY_M = 150.0
 
 
 def build_turns(links: Records, junctions: Junctions) -> Records:
-    """Every turn, link by link; fills in each link's range of them. Those into a one-way street's exit are barred."""
+    """Every turn, link by link; fills in each link's range of them."""
     opened = np.flatnonzero(links["is_passable"]).astype(np.int32)
     leaving = opened[np.argsort(junctions.start[opened], kind="stable")]
     ways_out = np.bincount(junctions.start[opened], minlength=junctions.end.max() + 1)

@@ -6,11 +6,12 @@ import numpy as np
 
 from stpme_db.udfs.jit import Records, kernel
 from stpme_db.udfs.roads.jit import inner
-from stpme_db.udfs.roads.model import Roads, Tracks
+from stpme_db.udfs.roads.model import Roads
 from stpme_db.udfs.roads.motion import build_lattice
 from stpme_db.udfs.roads.observation import read_fixes
 from stpme_db.udfs.roads.paths import SEED, trace_random
 from stpme_db.udfs.roads.space import point_of
+from stpme_db.udfs.roads.tracks import Tracks
 from stpme_db.udfs.roads.travel_time import BY_EDGE, LEAST_DISPERSION_S, LEAST_SHARE, link_speed, weights_of
 from stpme_db.udfs.roads.turns import course_of
 from stpme_db.udfs.roads.work import NONE, Work

@@ -4,15 +4,16 @@ import numpy as np
 
 from stpme_db.udfs.clock import SECOND
 from stpme_db.udfs.jit import Bytes, Floats, Ints, Records, kernel
-from stpme_db.udfs.roads.model import Roads, Tracks
+from stpme_db.udfs.roads.goal import add_goal, drive_to_goal
+from stpme_db.udfs.roads.model import Roads
 from stpme_db.udfs.roads.observation import find_spots, read_around
 from stpme_db.udfs.roads.paths import leg_around, schedule, trace_likeliest
 from stpme_db.udfs.roads.problems import MAX_OFF_ROAD_M, PLACE_OFF_ROAD
-from stpme_db.udfs.roads.route import write_rows
+from stpme_db.udfs.roads.route_rows import write_rows
 from stpme_db.udfs.roads.space import to_point
-from stpme_db.udfs.roads.timing import add_goal, drive_to_goal
+from stpme_db.udfs.roads.tracks import Tracks
 from stpme_db.udfs.roads.travel_time import time_quantile
-from stpme_db.udfs.roads.work import NONE, Work
+from stpme_db.udfs.roads.work import Work
 
 # The place that a route leads to, and the seconds to there from the last fix.
 DRIVE_AHEAD = np.dtype([("lon", "f8"), ("lat", "f8"), ("s", "f8")])
@@ -39,9 +40,8 @@ def predict_routes(
                 continue
             origin_ts = read_around(roads, work, tracks, t, now)
             now_s = (tracks.ts[now] - origin_ts) / SECOND
-            k, last, _ = add_goal(roads, work, now_s, goal)
-            problems[t] = last if k == NONE else 0
-            if k != NONE:
+            problems[t], k, last, _ = add_goal(roads, work, now_s, goal)
+            if not problems[t]:
                 count = trace_likeliest(work, last)
                 first, _ = leg_around(work, count - 1, count)
                 since_s, mean_s, spread = drive_to_goal(roads, work, k)

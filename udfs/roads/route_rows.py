@@ -1,18 +1,15 @@
-"""`match_route`: the edges of the likeliest path, with times and probabilities."""
+"""A traced path as one row for each edge, with times and probabilities."""
 
 from typing import Any
 
 import numpy as np
 
 from stpme_db.udfs.clock import SECOND
-from stpme_db.udfs.jit import Bytes, Ints, Records, kernel
+from stpme_db.udfs.jit import Records
 from stpme_db.udfs.roads.jit import inner
-from stpme_db.udfs.roads.model import Roads, Tracks
-from stpme_db.udfs.roads.motion import PATIENCE_S, build_lattice
+from stpme_db.udfs.roads.model import Roads
+from stpme_db.udfs.roads.motion import PATIENCE_S
 from stpme_db.udfs.roads.network import MIN_EDGE_M, Network
-from stpme_db.udfs.roads.observation import read_fixes, why_off_road
-from stpme_db.udfs.roads.paths import trace_likeliest
-from stpme_db.udfs.roads.problems import OFF_ROAD
 from stpme_db.udfs.roads.work import NONE, Work
 
 # One edge of a route. A row with no arrow is a gap. Rows that find no room are counted all the same.
@@ -23,14 +20,14 @@ END_NOISES = 1.5  # a route must reach this far into its first or last edge, or 
 
 
 @inner
-def _last_row(work: Work, rows: Records) -> Any:
+def last_row(work: Work, rows: Records) -> Any:
     return rows[min(work.state[0].rows, len(rows)) - 1]
 
 
 @inner
-def _add_row(work: Work, rows: Records, arrow: int, probability: float, enter_ts: int, exit_ts: int) -> None:
+def add_row(work: Work, rows: Records, arrow: int, probability: float, enter_ts: int, exit_ts: int) -> None:
     work.state[0].rows += 1
-    row = _last_row(work, rows)
+    row = last_row(work, rows)
     row.arrow, row.probability, row.enter_ts, row.exit_ts = arrow, probability, enter_ts, exit_ts
 
 
@@ -100,34 +97,8 @@ def write_rows(roads: Roads, work: Work, start: int, count: int, origin_ts: int,
             if (end_m > from_m and start_m < to_m) or is_last_chance:
                 piece, exit_s = _time_at(work, piece, end, end_m)
                 exit_ts = max(origin_ts + round(exit_s * SECOND), clock_ts)
-                _add_row(work, rows, arrow, probability, clock_ts, exit_ts)
+                add_row(work, rows, arrow, probability, clock_ts, exit_ts)
                 clock_ts = exit_ts
             start_m = end_m
         first = end
-    _last_row(work, rows).exit_ts = origin_ts + round(pieces[count - 1].end_s * SECOND)
-
-
-@kernel
-def match_routes(roads: Roads, work: Work, tracks: Tracks, rows: Records, offsets: Ints, problems: Bytes) -> None:
-    """Write each trajectory's rows, and where they end. A lone fix between gaps is taken for an outlier."""
-    state = work.state[0]
-    state.rows = 0
-    for t in range(len(problems)):
-        start, origin_ts = tracks.offsets[t], tracks.ts[tracks.offsets[t]]
-        read_fixes(roads, work, tracks, start, tracks.offsets[t + 1], start)
-        first, last = build_lattice(roads, work, NONE)
-        lone = NONE
-        while first != NONE:
-            if last > first:
-                if state.rows > offsets[t]:
-                    until_ts = origin_ts + round(work.fixes[first].s * SECOND)
-                    _add_row(work, rows, NONE, 0.0, _last_row(work, rows).exit_ts, until_ts)
-                write_rows(roads, work, 0, trace_likeliest(work, last), origin_ts, rows)
-            lone = first
-            first, last = build_lattice(roads, work, last)
-        if state.rows == offsets[t] and lone != NONE:
-            build_lattice(roads, work, lone - 1)
-            write_rows(roads, work, 0, trace_likeliest(work, lone), origin_ts, rows)
-        if state.rows == offsets[t]:
-            problems[t] = why_off_road(roads, work, tracks.lon[start], tracks.lat[start], OFF_ROAD)
-        offsets[t + 1] = state.rows
+    last_row(work, rows).exit_ts = origin_ts + round(pieces[count - 1].end_s * SECOND)

@@ -8,9 +8,9 @@ import numpy as np
 
 from stpme_db.udfs.jit import Records
 from stpme_db.udfs.roads.answers import RoadModel
-from stpme_db.udfs.roads.holdout import calibrate, learn_delays
-from stpme_db.udfs.roads.learning import DRIVE, TAKEN, descend, observe
-from stpme_db.udfs.roads.model import Tracks
+from stpme_db.udfs.roads.hidden_fixes import calibrate, learn_delays
+from stpme_db.udfs.roads.tracks import Tracks, some_trips
+from stpme_db.udfs.roads.training_steps import DRIVE, TAKEN, descend, observe
 from stpme_db.udfs.roads.turns import reweigh
 
 BATCH_FIXES = 20_000
@@ -41,8 +41,8 @@ class Learner:
         self._refit()
         self._report("Calibrating", None)
         asked = min(known, max(int(ASKED_SHARE * known), LEAST_ASKED), MOST_ASKED)
-        self.model.delays = learn_delays(self.model, _some(tracks, 0, asked), self._threads)
-        self.model.calibration = calibrate(self.model, _some(tracks, known, trips), self._threads)
+        self.model.delays = learn_delays(self.model, some_trips(tracks, 0, asked), self._threads)
+        self.model.calibration = calibrate(self.model, some_trips(tracks, known, trips), self._threads)
         self._learn(tracks, known, trips, rate=UPDATE_RATE / 2)
 
     def update(self, tracks: Tracks) -> None:
@@ -58,7 +58,7 @@ class Learner:
         roads, matched, noise_m, known = self.model.roads, 0, 0.0, len(self._drives)
         pool = ThreadPoolExecutor(self._threads)
         try:
-            results = pool.map(self._observe, (_some(tracks, first + a, first + b) for a, b in pairwise(cuts)))
+            results = pool.map(self._observe, (some_trips(tracks, first + a, first + b) for a, b in pairwise(cuts)))
             for cut, (taken, drives, trips, noises_m) in zip(cuts[1:], results, strict=True):
                 np.add.at(roads.trips_by_course, (taken["turn"], taken["course"]), taken["trips"])  # unread meanwhile
                 self._drives.append(drives)
@@ -94,7 +94,3 @@ class Learner:
         variance = (max(products, 0) + PRIOR_PAIRS * roads.trip_spread**2) / (pairs + PRIOR_PAIRS)
         reweigh(roads)
         self.model.roads = roads._replace(trip_spread=max(float(np.sqrt(variance)), LEAST_TRIP_SPREAD))
-
-
-def _some(tracks: Tracks, first: int, end: int) -> Tracks:
-    return tracks._replace(offsets=tracks.offsets[first : end + 1])

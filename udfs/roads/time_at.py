@@ -1,7 +1,7 @@
 """`time_at`: when the vehicle passed a place, or will get there.
 
-The place becomes a fix without a time. It is tried in the gaps between fixes where it fits best, and after the
-last fix; each of those guesses weighs as much as the lattice then likes it.
+The place is tried in the gaps between fixes where it fits best, and after the last fix; each of those guesses
+weighs as much as the lattice then likes it.
 """
 
 import math
@@ -12,16 +12,17 @@ from stpme_db.udfs.answers import COVERAGE
 from stpme_db.udfs.clock import SECOND
 from stpme_db.udfs.geo import METRES_PER_DEGREE, metres_per_degree_east, wrap_lon
 from stpme_db.udfs.jit import Floats, Records, kernel
+from stpme_db.udfs.roads.goal import add_goal, drive_to_goal
 from stpme_db.udfs.roads.jit import inner
-from stpme_db.udfs.roads.model import Roads, Tracks
-from stpme_db.udfs.roads.motion import build_lattice, build_lattice_at
+from stpme_db.udfs.roads.model import Roads
 from stpme_db.udfs.roads.observation import find_spots, fix_point, read_around, why_off_road
 from stpme_db.udfs.roads.paths import SEED, leg_around, trace_random, usual_time
-from stpme_db.udfs.roads.problems import MAX_OFF_ROAD_M, OFF_ROAD, PLACE_OFF_ROAD, UNREACHABLE
+from stpme_db.udfs.roads.problems import MAX_OFF_ROAD_M, PLACE_OFF_ROAD
 from stpme_db.udfs.roads.samples import NORMAL, quantile
 from stpme_db.udfs.roads.search import detour_cost_per_m
-from stpme_db.udfs.roads.space import Point, apart_m, dot, place, point_of, to_point
-from stpme_db.udfs.roads.travel_time import factor_ahead, time_quantile
+from stpme_db.udfs.roads.space import Point, apart_m, dot, to_point
+from stpme_db.udfs.roads.tracks import Tracks
+from stpme_db.udfs.roads.travel_time import time_quantile
 from stpme_db.udfs.roads.work import GUESSES, NONE, SAMPLES, Work
 
 # Seconds after the trajectory's last fix.
@@ -32,51 +33,6 @@ GUESS_MARGIN = 1.0  # a guess is skipped if its metres alone cost this much more
 PATHS = 16
 FUTURE_COST = 2.0
 FAR_COST, FAR_SHARE = 10.0, 0.6  # users ask about far places more often than random turns lead to them
-
-
-@inner
-def add_goal(roads: Roads, work: Work, after_s: float, goal: Point) -> tuple[int, int, float]:
-    """Build the lattice with a place added after the fix at `after_s`.
-
-    Returns the place's number among the fixes, the lattice's last fix and the cost that the place adds; or
-    NONE and a problem.
-    """
-    state, fixes = work.state[0], work.fixes
-    k = state.fixes
-    first, last = build_lattice_at(roads, work, after_s)
-    if first == NONE or (last < k - 2 and fixes[last].s < after_s):
-        return NONE, OFF_ROAD, 0.0
-    cost = -fixes[last].cost
-    while fixes[k - 1].s > after_s:
-        fixes[k] = fixes[k - 1]
-        k -= 1
-    state.fixes += 1
-    place(fixes[k], goal)
-    fixes[k].s = fixes[k].heading = fixes[k].speed_mps = math.nan
-    fixes[k].hour = fixes[k - 1].hour
-    if first < k:
-        first, last = build_lattice(roads, work, first - 1)
-    if not first < k <= last or fixes[k].first_node == fixes[k].end_node or (k == last < state.fixes - 1):
-        return NONE, UNREACHABLE, 0.0
-    before, after = point_of(fixes[k - 1]), point_of(fixes[min(k + 1, last)])
-    straight_m = apart_m(before, after) if k < last else 0.0
-    detour_m = apart_m(before, goal) + apart_m(goal, after) - straight_m
-    return k, last, cost + fixes[last].cost + detour_m * detour_cost_per_m(apart_m(before, after))
-
-
-@inner
-def drive_to_goal(roads: Roads, work: Work, k: int) -> tuple[float, float, float]:
-    """Over all paths to the place `k` after the last fix: when the drive starts, its mean time, and its spread."""
-    state, mean_s, variance, since_s = work.state[0], 0.0, 0.0, 0.0
-    for n in range(work.fixes[k].first_node, work.fixes[k].end_node):
-        node = work.nodes[n]
-        if node.fix == k:
-            mean_s += node.flow * node.mean_s
-            variance += node.flow * node.variance
-            since_s += node.flow * node.since_s
-    factor, doubt = factor_ahead(roads, state, mean_s)
-    spread = math.sqrt((variance + 1) / (mean_s + 1) ** 2 + doubt / factor**2)
-    return since_s, mean_s / factor, min(spread, 1.5)
 
 
 @inner
@@ -115,9 +71,9 @@ def _sample_gap(work: Work, k: int, last: int, now_s: float, weight: float) -> N
 def _guess(roads: Roads, work: Work, tracks: Tracks, t: int, before: int, goal: Point) -> tuple[int, float]:
     """Sample the time at the goal, if it comes right after the fix `before`. Returns any problem and the cost."""
     origin_ts = read_around(roads, work, tracks, t, before)
-    k, last, cost = add_goal(roads, work, (tracks.ts[before] - origin_ts) / SECOND, goal)
-    if k == NONE:
-        return last, math.inf
+    problem, k, last, cost = add_goal(roads, work, (tracks.ts[before] - origin_ts) / SECOND, goal)
+    if problem:
+        return problem, cost
     if k == last:
         cost = FUTURE_COST + min(cost, FAR_COST + FAR_SHARE * cost)
     now_s, weight = (tracks.ts[tracks.offsets[t + 1] - 1] - origin_ts) / SECOND, math.exp(-min(max(cost, -50.0), 500.0))
@@ -166,11 +122,8 @@ def find_times(roads: Roads, work: Work, tracks: Tracks, lon: Floats, lat: Float
             if gap[1] == NONE or _metres_cost(gap[0]) > best + GUESS_MARGIN:
                 break
             best = min(best, _guess(roads, work, tracks, t, gap[1], goal)[1])
-        problem = 0
-        if (
-            FUTURE_COST + _metres_cost(apart_m(fix_point(tracks, last), goal)) < best + GUESS_MARGIN
-            or not state.samples
-        ):
+        problem, least = 0, FUTURE_COST + _metres_cost(apart_m(fix_point(tracks, last), goal))
+        if least < best + GUESS_MARGIN or not state.samples:
             problem, _ = _guess(roads, work, tracks, t, last, goal)
         if state.samples:
             answer.s = quantile(work, 0.5)

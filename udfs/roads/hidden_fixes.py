@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from stpme_db.udfs.clock import SECOND
-from stpme_db.udfs.jit import Floats, Ints, Records, read_only
+from stpme_db.udfs.jit import Floats, Ints, Records
 from stpme_db.udfs.roads.answers import RoadModel, no_goals
 from stpme_db.udfs.roads.calibration import ROUGH, Calibration, bounds_factor, radius_factor
 from stpme_db.udfs.roads.delays import NO_DELAYS, Delays, contexts_of, farness, fit_delays
-from stpme_db.udfs.roads.model import Tracks, last_fixes, last_ts
 from stpme_db.udfs.roads.space import metres_between
+from stpme_db.udfs.roads.tracks import Tracks, cut, last_fixes, last_ts
 
 LEAST_FIXES = 6  # of a trip, so that a hidden one has context on either side
 LEAST_TRIPS = 20
@@ -26,7 +26,7 @@ def learn_delays(model: RoadModel, trips: Tracks, threads: int) -> Delays:
     now = first + np.round(done * (last - first)).astype(np.int64)
 
     def ask(batch: slice) -> tuple[Ints, Floats]:
-        heads, ends = _cut(trips, first[batch], now[batch]), (trips.lon[last[batch]], trips.lat[last[batch]])
+        heads, ends = cut(trips, first[batch], now[batch]), (trips.lon[last[batch]], trips.lat[last[batch]])
         answers = model.times(heads, *ends)
         is_far = (answers["problem"] == 0) & (farness(heads, answers["s"]) == 1)
         late_s = (trips.ts[last[batch]] - trips.ts[now[batch]]) / SECOND - answers["s"]
@@ -48,8 +48,8 @@ def calibrate(model: RoadModel, held: Tracks, threads: int) -> Calibration:
     repeats = int(np.clip(QUESTIONS // len(trips), 1, MOST_REPEATS))
     first, last = np.tile(held.offsets[trips], repeats), np.tile(last_fixes(held)[trips], repeats)
     hidden = first + np.round((last - first) * np.linspace(0.35, 0.65, len(first))).astype(np.int64)
-    others, head = _cut(held, first, last, hidden), _cut(held, first, hidden - 1)
-    origins = _cut(held, held.offsets[:-1], held.offsets[:-1])
+    others, head = cut(held, first, last, hidden), cut(held, first, hidden - 1)
+    origins = cut(held, held.offsets[:-1], held.offsets[:-1])
 
     def radius(tracks: Tracks) -> float:
         answers = model.positions(tracks, held.ts[hidden], no_goals(tracks))
@@ -73,13 +73,3 @@ def calibrate(model: RoadModel, held: Tracks, threads: int) -> Calibration:
         whole_bounds=bounds_factor(*whole, is_future=True) if len(whole[1]) >= LEAST_TRIPS else ROUGH.whole_bounds,
         rest_bounds=bounds_factor(*rest, is_future=True) if len(rest[1]) >= LEAST_TRIPS else ROUGH.rest_bounds,
     )
-
-
-def _cut(tracks: Tracks, first: Ints, last: Ints, but: Ints | None = None) -> Tracks:
-    """The fixes from `first` to `last` of some trips, but for one of each."""
-    sizes = last - first + 1
-    fixes = np.arange(sizes.sum()) + np.repeat(first - (np.cumsum(sizes) - sizes), sizes)
-    if but is not None:
-        fixes, sizes = fixes[fixes != np.repeat(but, sizes)], sizes - 1
-    columns = [np.append(0, np.cumsum(sizes)), *(field[fixes] if len(field) else field for field in tracks[1:])]
-    return Tracks(*map(read_only, columns))
