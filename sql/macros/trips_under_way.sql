@@ -1,10 +1,10 @@
 -- One row for each object that is on a trip: its fixes so far, by the cleaning and the trip rule of load_trips.
 CREATE OR REPLACE TEMP MACRO trips_under_way(
     source, as_of := NULL, columns := NULL, timezone := NULL, time_format := NULL, trip_rule := NULL, stop_s := NULL,
-    stop_m := NULL, gap_s := NULL
+    stop_m := NULL, gap_s := NULL, speed_unit := NULL
 ) AS TABLE
 WITH recent AS MATERIALIZED (
-    FROM query('FROM ' || stpme_table_name(source)) LIMIT 5000001  -- one over the limit, so that it is refused
+    FROM query('FROM ' || stpme_table_of_fixes(source)) LIMIT 5000001  -- one over the limit, so that it is refused
 ),
 under_way AS (
     SELECT unnest(
@@ -13,22 +13,19 @@ under_way AS (
             current_database(),
             json_merge_patch('{}', to_json({
                 source: source, columns: columns, timezone: timezone, time_format: time_format, trip_rule: trip_rule,
-                stop_s: stop_s, stop_m: stop_m, gap_s: gap_s
+                stop_s: stop_s, stop_m: stop_m, gap_s: gap_s, speed_unit: speed_unit
             })),
             as_of,
             list(stpme_row)
-        ),
-        max_depth := 2
-    )
+        )
+    ) AS trip
     FROM recent AS stpme_row
 )
-SELECT
-    cast_to_type(object_id, (  -- back from text to the type of the source's own column
-        SELECT struct_extract(
-            struct_insert(stpme_row, stpme_text := ''), stpme_object_column(typeof(stpme_row), to_json(columns))
-        )
+SELECT unnest(
+    cast_to_type(trip, (
+        SELECT from_json('{}', stpme_under_way_types(typeof(stpme_row), to_json(columns)))
         FROM recent AS stpme_row
         LIMIT 0
-    )) AS object_id,
-    traj
+    ))
+)
 FROM under_way;

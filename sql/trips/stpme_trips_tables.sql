@@ -2,11 +2,10 @@
 CREATE TABLE stpme_trips_tables (
     trips_table VARCHAR,  -- schema.table as SQL would write it, in lower case
     schema_name VARCHAR,
-    table_name VARCHAR
+    table_name VARCHAR,
+    thresholds VARCHAR,  -- the options that it is cut by, where they are not the defaults
+    timezone VARCHAR  -- the zone first taken, from the place, for times that gave none
 );
 COMMENT ON TABLE stpme_trips_tables IS 'One row for each table of trips that load_trips has made.';
 
-DELETE FROM stpme_rejected_fixes WHERE trips_table = $table;
-DELETE FROM stpme_seams WHERE trips_table = $table;
-DELETE FROM stpme_trips_tables WHERE trips_table = $table;
-INSERT INTO stpme_trips_tables VALUES ($table, $schema, $name);
+INSERT INTO stpme_trips_tables VALUES ($table, $schema, $name, $thresholds, NULL);

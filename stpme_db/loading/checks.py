@@ -11,8 +11,8 @@ from stpme_db.udfs.errors import UsageError
 FAULTS = {
     "swapped": "longitude and latitude are swapped, as in ({example}); {exchange}",
     "projected": "the coordinates are projected or scaled, as in ({example}); convert them to WGS 84 degrees",
-    "to 360": "longitudes run from 0 to 360, as in ({example}); convert them to run from -180 to 180",
-    "unreadable row": "most rows are not JSON, or have more fields than the header; quote values that hold a separator",
+    "unreadable row": "most rows are not JSON, have lists of unlike lengths, or have more fields than the header; "
+    "quote values that hold a separator",
     "unreadable time": "the times in {ts} cannot be read, as in {example}; name another column with columns := "
     "{{ts: '…'}}, or if these count seconds, set time_format := 'epoch seconds'",
     "unreadable position": "the positions cannot be read as degrees, as in {example}; name other columns with "
@@ -22,6 +22,8 @@ FAULTS = {
 }
 MIXED_SHARE = 0.3
 TOWN_DEGREES = 1.0
+ICE_SHEET_LAT = -70.0
+SHIP_WORDS = "mmsi|imo|vessel|ship|boat|voyage|sog|cog|knots|kts?|kn|draught"
 
 
 def refuse_misread(job: Job, roles: Roles, files: list[str]) -> None:
@@ -30,17 +32,21 @@ def refuse_misread(job: Job, roles: Roles, files: list[str]) -> None:
         raise UsageError(f"{files[file]}: " + FAULTS[fault].format(example=example, exchange=_exchange(roles), **names))
 
 
-def refuse_swapped_onto_the_sea(places: list[tuple[float, float]], roles: Roles) -> None:
-    """Swapped axes can both be in range. A town's worth of fixes at sea, on land if swapped, gives them away."""
-    if "lon" not in roles.names or "lon" in roles.chosen or roles.is_at_sea or not places:
+def refuse_swapped(job: Job, places: list[tuple[float, float]], roles: Roles) -> None:
+    """Swapped axes can both be in range. Fixes on the ice sheet give them away, as does a town's worth at sea."""
+    if "lon" not in roles.names or "lon" in roles.chosen or not places or abs(places[0][0]) > 90:
         return
     lon, lat = places[0]
-    is_town = abs(lon) <= 90 and all(math.dist(place, places[0]) < TOWN_DEGREES for place in places)
-    if is_town and all(_is_sea(*place) for place in places) and not _is_sea(lat, lon):
-        raise UsageError(
-            f"longitude and latitude look swapped: ({lon}, {lat}) is at sea, and the other way round it is on land; "
-            f"{_exchange(roles)}, or name them as they are if they are right"
-        )
+    if lat < ICE_SHEET_LAT < lon and _zone_at(lon, lat) == "Antarctica":
+        sign = "in Antarctica"
+    elif _is_town_at_sea(places) and not _is_sea(lat, lon) and not _are_ships(job, roles):
+        sign = "at sea, and the other way round it is on land"
+    else:
+        return
+    raise UsageError(
+        f"longitude and latitude look swapped: ({lon}, {lat}) is {sign}; {_exchange(roles)}, or name them as they "
+        "are if they are right"
+    )
 
 
 def refuse_lines_with_one_time(roles: Roles) -> None:
@@ -70,5 +76,17 @@ def _exchange(roles: Roles) -> str:
     return f"exchange them with columns := {{lon: '{lat}', lat: '{lon}'}}"
 
 
+def _is_town_at_sea(places: list[tuple[float, float]]) -> bool:
+    return all(math.dist(place, places[0]) < TOWN_DEGREES and _is_sea(*place) for place in places)
+
+
+def _are_ships(job: Job, roles: Roles) -> bool:
+    return roles.mentions(SHIP_WORDS) or bool(job.run("trips/reading/voyages").fetchall())
+
+
 def _is_sea(lon: float, lat: float) -> bool:
-    return timezone_at(lon, lat).startswith(("Etc/", "Antarctica/"))
+    return _zone_at(lon, lat) in ("Etc", "Antarctica")
+
+
+def _zone_at(lon: float, lat: float) -> str:
+    return timezone_at(lon, lat).partition("/")[0]

@@ -58,8 +58,13 @@ NAMES: dict[str, list[str]] = {
     ],
     "occupied": ["(is)?(occupied|occupancy|hired|engaged)(flag)?|(has|with)passengers?|passengeronboard|meteron"],
     "finished": ["finished"],
-    "heading": ["headingdeg", "(true)?heading(deg|degrees)?", "(course|bearing|azimuth)(deg|degrees)?", "cog"],
+    "heading": [
+        "headingdeg",
+        "(course|bearing|azimuth)(deg|degrees)?|cog|courseoverground",
+        "(true)?heading(deg|degrees)?",
+    ],
     "speed": ["speedmps", f"(gps|ground|vehicle)?(speed|velocity){_SPEED_UNIT}", "sog|speedoverground"],
+    "timezone": ["timezone(name|id)?|tz|(utc|tz|timezone)offset"],
     "north_south": ["ns|latdir|latitudedirection|lathemisphere"],
     "east_west": ["ew|londir|longitudedirection|lonhemisphere"],
 }

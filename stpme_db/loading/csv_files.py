@@ -5,11 +5,15 @@ month from the first rows.
 """
 
 import csv
+import io
 import re
+import shutil
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from itertools import product
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -22,14 +26,14 @@ from stpme_db.loading.queries import query
 from stpme_db.loading.sheets import TRAJ_NAMES, Sheet, column, with_fixes_unnested
 from stpme_db.udfs.errors import UsageError
 
-DELIMITERS = ",;\t| "
 HEAD_BYTES = 16 << 10
-HEAD_LINES = 60
+HEAD_ROWS = 60
+OTHER_ENCODING = "{} is not {} text; set encoding := 'cp1252' if Excel saved it, or another such as 'latin-1' or 'gbk'"
 
 
 class Layout(NamedTuple):
     delimiter: str
-    skipped: int  # lines above the data
+    skipped: int  # rows above the data
     names: tuple[str, ...]
 
 
@@ -39,31 +43,45 @@ def csv_sheets(job: Job, files: list[str], options: LoadOptions) -> Iterator[She
         if head := _head(file, options.encoding):
             first_line = re.split(r"[\r\n]", head, maxsplit=1)[0]
             layout = by_first_line.get(first_line) or _layout(file, head, options)
-            if layout.skipped == 1:
+            if layout.skipped == 1 and not first_line.count('"') % 2:
                 by_first_line[first_line] = layout
             alike[layout].append(file)
     for layout, group in alike.items():
-        yield _sheet(job, group, layout, options.encoding, strict=True)
+        if options.encoding == "utf-8":
+            yield _sheet(job, group, group, layout, strict=True)
+            continue
+        with TemporaryDirectory() as folder:
+            copies = [_in_utf8(file, options.encoding, Path(folder, str(i))) for i, file in enumerate(group)]
+            yield _sheet(job, group, copies, layout, strict=True)
 
 
-def _sheet(job: Job, files: list[str], layout: Layout, encoding: str, *, strict: bool) -> Sheet:
+def _in_utf8(file: str, encoding: str, copy: Path) -> str:
+    """DuckDB knows only three encodings, and Excel's is not among them."""
+    try:
+        with pa.transcoding_input_stream(pa.input_stream(file), encoding, "utf-8") as stream, copy.open("wb") as out:
+            shutil.copyfileobj(stream, out)
+    except UnicodeError:
+        raise UsageError(OTHER_ENCODING.format(file, encoding)) from None
+    return str(copy)
+
+
+def _sheet(job: Job, files: list[str], in_utf8: list[str], layout: Layout, *, strict: bool) -> Sheet:
     """Only a strict reader notices a quote that is never closed, and only a lenient one gets past odd rows."""
     fields = [f"field_{i}" for i in range(len(layout.names) + 1)]
     rows = query(
         job,
         "trips/sheets/csv_rows",
-        files=files,
+        files=in_utf8,
         fields=dict.fromkeys(fields, "VARCHAR"),
         delimiter=layout.delimiter,
         skipped=layout.skipped,
-        encoding=encoding,
         strict=strict,
     )
     if not strict:
         _refuse_open_quotes(job, files, rows, layout)
     columns = {name: column(field) for name, field in zip(layout.names, fields, strict=False)}
     surplus = FunctionExpression("stpme_has_text", column(fields[-1]))
-    lenient = partial(_sheet, job, files, layout, encoding, strict=False) if strict else None
+    lenient = partial(_sheet, job, files, in_utf8, layout, strict=False) if strict else None
     return with_fixes_unnested(Sheet(files, rows, columns, surplus, lenient=lenient))
 
 
@@ -81,23 +99,25 @@ def _head(file: str, encoding: str) -> str:
             head = stream.read(HEAD_BYTES).decode(encoding, errors="replace").removeprefix("\ufeff")
     except OSError as error:
         raise UsageError(f"{file} cannot be read: {error}") from None
+    except LookupError:
+        raise UsageError(f"there is no encoding {encoding!r}; use a name such as 'cp1252' or 'utf-16'") from None
     if head[:200].count("\0") > len(head[:200]) // 4:
         raise UsageError(f"{file} is not {encoding} text; if it is UTF-16, set encoding := 'utf-16'")
     return head if head.strip() else ""
 
 
 def _layout(file: str, head: str, options: LoadOptions) -> Layout:
-    lines = re.split(r"\r\n|\r|\n", head, maxsplit=HEAD_LINES + options.skip_rows)[: HEAD_LINES + options.skip_rows]
     choices = [str(choice) for choice in (options.columns or {}).values() if choice != ""]
     positions = [int(choice) for choice in choices if choice.isdecimal()]
     if len(positions) > 2 and len(positions) == len(choices):
-        return _layout_by_position(file, lines, max(positions), options.skip_rows)
+        return _layout_by_position(file, head, max(positions), options.skip_rows)
     named = [choice for choice in choices if not choice.isdecimal()]
-    splits = [(i, by, _split(lines[i], by)) for i, by in product(range(options.skip_rows, len(lines)), DELIMITERS)]
+    splits = [(i, by, names) for by in ",;\t| " for i, names in _rows(head, by, options.skip_rows)]
+    splits.sort(key=lambda split: split[0])
     scores = [_header_score(names, named) - (by == " ") / 2 if len(names) > 1 else 0 for _, by, names in splits]
-    line, delimiter, names = splits[scores.index(max(scores))] if splits else (0, ",", [])
+    row, delimiter, names = splits[scores.index(max(scores))] if splits else (0, ",", [])
     if max(scores, default=0) >= 1.5 or (len(names) > 2 and not any(map(_is_number, names))):
-        return Layout(delimiter, line + 1, _distinct(names))
+        return Layout(delimiter, row + 1, _distinct(names))
     first = max((names for i, _, names in splits if i == options.skip_rows), key=len, default=[])
     raise UsageError(
         f"{file} has no header that names a time, a longitude and a latitude; it starts with {listed(first)}. Say "
@@ -106,22 +126,24 @@ def _layout(file: str, head: str, options: LoadOptions) -> Layout:
     )
 
 
-def _layout_by_position(file: str, lines: list[str], needed: int, skipped: int) -> Layout:
-    """The data starts at the first line with enough fields and a number in them, so a header is skipped too."""
-    for line, delimiter in product(range(skipped, len(lines)), ";\t|, "):
-        fields = _split(lines[line], delimiter)
-        if len(fields) >= needed and any(re.search(r"\d\d", field) for field in fields):
-            following = (len(_split(text, delimiter)) for text in lines[line + 1 : line + 3])
-            return Layout(delimiter, line, tuple(f"column {i + 1}" for i in range(max([len(fields), *following]))))
-    if any(text.strip() for text in lines[skipped + 1 :]):
+def _layout_by_position(file: str, head: str, needed: int, skipped: int) -> Layout:
+    """The data starts at the first row with enough fields and a number in them, so a header is skipped too."""
+    readings = {by: _rows(head, by, skipped) for by in ";\t|, " if by in head}
+    for rows in zip(*readings.values(), strict=False):
+        for delimiter, (row, fields) in zip(readings, rows, strict=True):
+            if len(fields) >= needed and any(re.search(r"\d\d", field) for field in fields):
+                widths = [len(fields), *(len(following) for _, following in islice(readings[delimiter], 2))]
+                return Layout(delimiter, row, tuple(f"column {i + 1}" for i in range(max(widths))))
+    if any(line.strip() for line in head.splitlines()[skipped + 1 :]):
         raise UsageError(f"{file} has no row of {needed} fields, which columns := or format := asks for")
-    return Layout(",", len(lines), tuple(f"column {i + 1}" for i in range(needed)))
+    return Layout(",", skipped + 1, tuple(f"column {i + 1}" for i in range(needed)))
 
 
-def _split(line: str, delimiter: str) -> list[str]:
-    if delimiter not in line:
-        return [line]
-    return [field.strip() for field in next(csv.reader([line], delimiter=delimiter, skipinitialspace=delimiter != " "))]
+def _rows(head: str, delimiter: str, skipped: int) -> Iterator[tuple[int, list[str]]]:
+    """The first rows, numbered as DuckDB counts them: a line break within quotes starts none."""
+    rows = csv.reader(io.StringIO(head, newline=""), delimiter=delimiter, skipinitialspace=delimiter != " ")
+    for i, fields in islice(enumerate(rows), skipped, skipped + HEAD_ROWS):
+        yield i, [field.strip() for field in fields]
 
 
 def _header_score(names: list[str], named: list[str]) -> int:

@@ -19,14 +19,12 @@ from stpme_db.udfs.clock import SECOND
 from stpme_db.udfs.errors import UsageError
 from stpme_db.udfs.loading.cuts import Link, Thresholds
 from stpme_db.udfs.loading.judging import judge
-from stpme_db.udfs.loading.logs import Logs, Origin, Outcome, Rule
+from stpme_db.udfs.loading.logs import OUTCOMES, RULES, Logs, Origin, Outcome, Rule
 
 BATCH_FIXES = 1 << 17
 SORTED_FIXES, MOST_RANGES = 700_000, 25
 MOST_FIXES_UNCUT = 5_000_000
 MOTION = ["heading_deg", "speed_mps"]
-OUTCOMES = [outcome.name.lower().replace("_", " ") for outcome in Outcome]
-RULES = [rule.name.lower() for rule in Rule]
 
 
 class Batch:

@@ -23,7 +23,9 @@ def gpx_sheets(job: Job, files: list[str], _options: LoadOptions) -> Iterator[Sh
             table = pa.table(list(zip(*points, strict=True)), schema=SCHEMA)
             columns = {name: column(name) for name in COLUMNS if name == "time" or table[name].null_count < len(table)}
             columns["track_id"] = columns.pop("track")
-            yield Sheet(files[first : i + 1], job.con.from_arrow(table), columns, is_track=True)
+            yield Sheet(
+                files[first : i + 1], job.con.from_arrow(table), columns, is_track=True, why_utc="as in all GPX"
+            )
             first, points = i + 1, []
 
 

@@ -7,35 +7,38 @@ from stpme_db.loading.cutting import batches
 from stpme_db.loading.reading import Reading
 from stpme_db.udfs.clock import clock_of
 from stpme_db.udfs.errors import UsageError
-from stpme_db.udfs.loading.logs import Rule
+from stpme_db.udfs.loading.logs import RULES, Rule
 
 
-def trips_under_way(reading: Reading, as_of: pa.Array) -> pa.Table | None:
-    """See sql/trips/live/under_way.sql. None if there is no usable fix up to then."""
+def find_trips_under_way(reading: Reading, as_of: pa.Array) -> None:
+    """Make the job's table `under_way`: see sql/trips/live/under_way.sql."""
     job = reading.job
     job.con.register("asked", pa.table({"as_of": as_of}))
-    ((until, is_read),) = job.run("trips/live/until", clock=job.lend(clock_of(reading.timezone()))).fetchall()
+    ((until, is_read),) = job.run("trips/live/as_of", clock=job.lend(clock_of(reading.timezone()))).fetchall()
     if not is_read:
         raise UsageError(f"as_of must be a time, such as now() or '2024-03-01 08:30:00+01', and not {as_of[0]}")
-    if not _find_last_trips(reading):
-        return None
-    return job.table("trips/live/under_way", as_of=until, stop_m=reading.options.stop_m)
+    job.run("trips/live/hide", as_of=until, says_finished=reading.has("finished"), is_trip_a_row=reading.has_trip_a_row)
+    _find_last_trips(reading, every_id=False)
+    job.run("trips/live/under_way", as_of=until, stop_m=reading.options.stop_m)
 
 
-def trips_to_predict(reading: Reading) -> None:
+def find_trips_to_predict(reading: Reading, as_of: str | None) -> None:
     """Make the job's table `to_predict`: see sql/trips/live/to_predict.sql."""
-    if not _find_last_trips(reading, every_id=True):
-        reading.job.run("trips/live/no_last_trips")
-    reading.job.run("trips/live/to_predict")
+    if as_of is None:
+        _find_last_trips(reading, every_id=True)
+        reading.job.run("trips/live/to_predict")
+    else:
+        reading.job.run("trips/live/objects")
+        find_trips_under_way(reading, pa.array([as_of]))
+        reading.job.run("trips/live/to_predict_as_of")
 
 
-def _find_last_trips(reading: Reading, every_id: bool = False) -> bool:
-    """Make the job's table `last_trips`: those that end their logs."""
-    found = []
-    for batch in batches(reading, with_motion=False, keeps_short_trips=True):
+def _find_last_trips(reading: Reading, *, every_id: bool) -> None:
+    """Make the job's table `last_trips`: those that end their logs, or also all that the source gives an id."""
+    found, by_id = [], pa.array([RULES[Rule.TRIP_ID], RULES[Rule.UNFINISHED]])
+    for batch in batches(reading, with_motion=True, keeps_short_trips=True):
         trips = batch.trips()
-        has_id = pc.is_in(trips["rule"], pa.array([Rule.TRIP_ID.name.lower(), Rule.UNFINISHED.name.lower()]))
-        found.append(trips.filter(pc.or_(trips["ends_log"], has_id) if every_id else trips["ends_log"]))
+        found.append(trips.filter(pc.or_(trips["ends_log"], pc.and_(pc.is_in(trips["rule"], by_id), every_id))))
+    reading.job.run("trips/live/last_trips")
     if found:
-        reading.job.con.register("last_trips", pa.concat_tables(found))
-    return bool(found)
+        reading.job.append("last_trips", pa.concat_tables(found).select(reading.job.columns("last_trips")))

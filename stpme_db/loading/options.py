@@ -11,10 +11,9 @@ SpeedUnit = Literal["m/s", "km/h", "mph", "knots"]
 
 
 class LoadOptions(Struct, frozen=True):
-    """Clean raw GPS logs, cut them into trips, and add those to a table."""
+    """How to read raw GPS logs, and where to cut them."""
 
     source: str | list[str]
-    table_name: Annotated[str, Meta(min_length=1, description="The table that the trips are added to.")] = "trips"
     format: Annotated[Format, Meta(description="A kind of file, or a public data set. By the ending.")] | None = None
     columns: (
         Annotated[
@@ -47,7 +46,14 @@ class LoadOptions(Struct, frozen=True):
         Annotated[str, Meta(description="A regular expression whose group finds the object in a file's path.")] | None
     ) = None
     skip_rows: Annotated[int, Meta(ge=0, le=1000, description="Lines above the data of a CSV with no header.")] = 0
-    encoding: Annotated[Literal["utf-8", "utf-16", "latin-1"], Meta(description="Of CSV files.")] = "utf-8"
+    encoding: Annotated[str, Meta(description="Of CSV files, such as cp1252, utf-16 or gbk.")] = "utf-8"
+
+
+class StoreOptions(LoadOptions, frozen=True):
+    """Clean raw GPS logs, cut them into trips, and add those to a table."""
+
+    table_name: Annotated[str, Meta(min_length=1, description="The table that the trips are added to.")] = "trips"
+    replace: Annotated[bool, Meta(description="Start the table anew, without what earlier loads put in it.")] = False
 
 
 PRESETS: dict[str, dict[str, Any]] = {

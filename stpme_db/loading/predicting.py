@@ -2,9 +2,9 @@
 
 import duckdb
 
-from stpme_db.job import Job, sql_text
+from stpme_db.job import Job
 from stpme_db.loading.files import find_files, kind_of
-from stpme_db.loading.live import trips_to_predict
+from stpme_db.loading.live import find_trips_to_predict
 from stpme_db.loading.options import LoadOptions
 from stpme_db.loading.queries import query
 from stpme_db.loading.reading import Reading
@@ -13,21 +13,24 @@ from stpme_db.registration import register
 from stpme_db.store import find_header, headers_of
 
 
-def predictions(job: Job, options: LoadOptions, model: str, k: int | None) -> duckdb.DuckDBPyRelation:
+def predictions(
+    job: Job, options: LoadOptions, model: str, k: int | None, as_of: str | None
+) -> duckdb.DuckDBPyRelation:
     """A query on the job's cursor, which writes nothing to the database. Its times are in the model's zone."""
     timezone = find_header(headers_of(job), model, "destinations").timezone
     register(job.con)
     for setting, value in {"TimeZone": timezone, "VARIABLE k": k, "VARIABLE model": model}.items():
         job.con.execute(f"SET {setting} = ?", [value])
-    if (trips := _typed_trips(job, options)) is not None:
+    columns = "*"
+    if as_of is None and (trips := _typed_trips(job, options)) is not None:
         job.con.register("to_predict", trips.select("*, NULL::VARCHAR AS cause"))
-        return job.con.sql(sql_text("trips/live/predictions"))
-    reading = Reading(job, options, timezone)
-    reading.read_files()
-    reading.refuse_if_empty(may_be_unusable=True)
-    trips_to_predict(reading)
-    has_ids = reading.has("trip_id") or any(roles.is_trip_a_row for roles in reading.roles)
-    return job.con.sql(sql_text("trips/live/predictions")).select("*" if has_ids else "* EXCLUDE (trip_id)")
+    else:
+        reading = Reading(job, options, timezone)
+        reading.read_files()
+        reading.refuse_if_empty(may_be_unusable=True)
+        find_trips_to_predict(reading, as_of)
+        columns = "*" if reading.has_trip_ids else "* EXCLUDE (trip_id)"
+    return job.run("trips/live/predictions").table("predictions").select(columns)
 
 
 def _typed_trips(job: Job, options: LoadOptions) -> duckdb.DuckDBPyRelation | None:

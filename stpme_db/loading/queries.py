@@ -1,10 +1,9 @@
-"""What loading needs of a job besides `run`: lazy queries, statements on a user's table, progress in a query."""
+"""What loading needs of a job besides `run`: Arrow tables in turn, lazy queries, and progress within a query."""
 
 import glob
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from string import Template
 from typing import Any
 
 import duckdb
@@ -37,13 +36,6 @@ def query(job: Job, name: str, **values: Any) -> duckdb.DuckDBPyRelation:
     for key, value in values.items():
         job.con.execute(f"SET VARIABLE {key} = ?", [value])
     return job.con.sql(sql_text(name))
-
-
-def run_on(job: Job, table: str, name: str, **variables: Any) -> duckdb.DuckDBPyConnection:
-    """Like `job.run`, with the quoted name of a table for $trips."""
-    for statement in job.con.extract_statements(Template(sql_text(name)).safe_substitute(trips=table)):
-        job.con.execute(statement, {key: (job.variables | variables)[key] for key in statement.named_parameters})
-    return job.con
 
 
 @contextmanager

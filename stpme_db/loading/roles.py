@@ -1,6 +1,7 @@
 """What each column of a sheet is for, from the user's choices, the names, and a look at the first rows."""
 
 import re
+from collections.abc import Sequence
 from functools import cached_property
 
 from duckdb import FunctionExpression
@@ -10,7 +11,10 @@ from stpme_db.loading.options import LoadOptions
 from stpme_db.loading.sheets import Sheet
 from stpme_db.udfs.errors import UsageError
 
-SAMPLE_ROWS = 500
+SAMPLE_ROWS, MOST_OBJECTS = 500, 100_000
+ROW_NUMBERS = (" id ", " oid ", " objectid ", " id oid ")  # as databases, ArcGIS and MongoDB name them
+ROUNDED = r"\d[.,]\d{1,5}E\+\d\d"  # a long number, as a spreadsheet saves it
+TIME_AS_NUMBER = r"0+[.,]\d+|([01]\d|2[0-3])[0-5]\d[0-5]\d"  # a share of a day, or HHMMSS
 TIMED_VERTEX = r"[ ,]\d{9,}(\.\d+)?\s*[\]),]"  # its last coordinate counts from 1970
 TIME_OF_DAY = r"(?i)\s*\d\d?:\d\d(:\d\d([.,]\d+)?)?\s*([ap]\.?m\.?)?\s*(z|utc|[+-][\d:]+)?\s*"
 
@@ -32,6 +36,7 @@ class Roles:
             self.names = {role: name for role, name in self.names.items() if role not in ("trip_id", "occupied")}
         elif "trip_id" in self.names or self.is_trip_a_row:
             self.names.pop("occupied", None)
+        self._refuse_rounded()
 
     def __str__(self) -> str:
         return ", ".join(f"{role} = {self.names[role]}" for role in NAMES if role in self.names)
@@ -45,9 +50,9 @@ class Roles:
         """Whether the longitudes of a trip are a list, as are its latitudes and times."""
         return "lon" in self.names and any(value[0] == "[" for value in self.values(self.names["lon"]))
 
-    @property
-    def is_at_sea(self) -> bool:
-        return any(re.search(" (mmsi|imo|vessel|ship|boat|sog) ", words_of(name)) for name in self._sheet.columns)
+    def mentions(self, words: str) -> bool:
+        """Whether the name of any column, with a role or without, has one of these|words."""
+        return any(re.search(f" ({words}) ", words_of(name)) for name in self._sheet.columns)
 
     @cached_property
     def _sample(self) -> dict[str, list[str | None]]:
@@ -58,8 +63,8 @@ class Roles:
         rows = self._sheet.rows.select(*texts).limit(SAMPLE_ROWS).fetchall()
         return {name: [row[i] for row in rows] for i, name in enumerate(names)}
 
-    def _candidates(self, role: str) -> list[str]:
-        free = [name for name in self._sheet.columns if name not in self.names.values()]
+    def _candidates(self, role: str, but: Sequence[str] = ()) -> list[str]:
+        free = [name for name in self._sheet.columns if name not in self.names.values() and name not in but]
         of_fixes = [name for name in free if name.lower().startswith(("traj.", "trajectory."))]
         return [] if role in self.chosen else candidates(role, of_fixes) or candidates(role, free)
 
@@ -81,10 +86,10 @@ class Roles:
             self.names = {role: name for role, name in self.names.items() if role not in ("lon", "lat")}
 
     def _find_time(self) -> None:
-        found = self._candidates("ts")
-        self._take("ts", [name for name in found if not self._is_time_of_day(name)] or found)
         if "ts" not in self.names and any(re.search(TIMED_VERTEX, shape[:300]) for shape in self._shapes()):
             return
+        found = self._candidates("ts")
+        self._take("ts", [name for name in found if not self._is_time_of_day(name)] or found)
         if "ts" not in self.names or self._is_time_of_day(self.names["ts"]):
             self._take("date", self._candidates("date"))
             if "date" not in self.names:
@@ -95,30 +100,42 @@ class Roles:
     def _find_ids(self) -> None:
         for role in ("trip_id", "occupied"):
             self._take(role, list(filter(self._is_filled, self._candidates(role))))
-        found = list(filter(self._is_filled, self._candidates("object_id")))
-        numbers_rows = [name for name in found if words_of(name) == " id " and self._differs_in_each_row(name)]
-        if numbers_rows and not self.is_trip_a_row:
+        row_numbers = [] if self.is_trip_a_row else list(filter(self._numbers_rows, self._sheet.columns))
+        self._take("object_id", list(filter(self._is_filled, self._candidates("object_id", row_numbers))))
+        if row_numbers and "object_id" not in self.names and "object_id" not in self.chosen:
             raise UsageError(
-                f"each row has its own {found[0]}; if that is the object, say columns := {{object_id: '{found[0]}'}}, "
-                "and if it only numbers the rows, columns := {object_id: ''}"
+                f"each row has its own {row_numbers[0]}; if that is the object, say columns := {{object_id: "
+                f"'{row_numbers[0]}'}}, and if it only numbers the rows, columns := {{object_id: ''}}"
             )
-        self._take("object_id", found)
 
-    def _differs_in_each_row(self, name: str) -> bool:
-        return len(self.values(name)) == len(set(self.values(name))) >= 10
+    def _numbers_rows(self, name: str) -> bool:
+        if words_of(name) not in ROW_NUMBERS or not len(self.values(name)) == len(set(self.values(name))) >= 10:
+            return False
+        ids = self._sheet.rows.select(self._sheet.columns[name].alias("id")).limit(2 * MOST_OBJECTS)
+        return ids.aggregate("count(DISTINCT id) > 0.9 * count(id)").fetchall()[0][0]
+
+    def _refuse_rounded(self) -> None:
+        for name in filter(None, map(self.names.get, ("ts", "object_id", "trip_id"))):
+            if rounded := [value for value in self.values(name) if re.fullmatch(ROUNDED, value)]:
+                raise UsageError(
+                    f"a spreadsheet has rounded the values of {name}, as in {rounded[0]}, so that they cannot be told "
+                    "apart; load the file that it was made from"
+                )
 
     def _is_filled(self, name: str) -> bool:
         has_text = FunctionExpression("stpme_has_text", self._sheet.columns[name])
         return bool(self.values(name) or self._sheet.rows.filter(has_text).select(has_text).limit(1).fetchall())
 
     def _has_lines(self) -> bool:
-        return any(re.search(r"(?i)linestring|\[\s*\[", shape[:200]) for shape in self._shapes())
+        return any(re.search(r"(?i)linestring|\[\s*\[|^0102", shape[:200]) for shape in self._shapes())
 
     def _shapes(self) -> list[str]:
         return self.values(self.names["geometry"]) if "geometry" in self.names else []
 
     def _is_time_of_day(self, name: str) -> bool:
         values = self.values(name)
+        if values and self._candidates("date") and all(re.fullmatch(TIME_AS_NUMBER, v.zfill(6)) for v in values):
+            return True
         return 2 * sum(re.fullmatch(TIME_OF_DAY, value) is not None for value in values) > len(values)
 
     def _missing(self, role: str) -> UsageError:

@@ -23,6 +23,7 @@ class Sheet(NamedTuple):
     broken: Expression = ConstantExpression(False)  # whether a row could not be split into those columns
     row_key: Expression | None = None  # if each of the user's rows was a trip, what tells those rows apart
     is_track: bool = False  # whether the trip ids are recordings, which may hold several trips
+    why_utc: str | None = None  # if the format says that times with no zone are in UTC
     lenient: "Callable[[], Sheet] | None" = None  # a slower way to read the files, should this one fail
 
 

@@ -1,6 +1,9 @@
 """What a time's spelling leaves open: the order of day and month, the time zone, and the hour that comes twice."""
 
 import re
+from datetime import datetime
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -10,12 +13,18 @@ from stpme_db.loading.columns import words_of
 from stpme_db.loading.options import LoadOptions
 from stpme_db.loading.roles import Roles
 from stpme_db.loading.sheets import Sheet
-from stpme_db.udfs.clock import DAY, HOUR, Clock
+from stpme_db.udfs.clock import DAY, HOUR, SECOND, Clock
 from stpme_db.udfs.errors import UsageError
 from stpme_db.udfs.loading.repeated_hour import in_second_pass
 
 EARLIEST, LATEST = DAY, 130 * 365 * DAY  # a receiver with no time yet says 1970; `clock_of` is exact to 2100
 NUMERIC_DATE = r"^\W*(?:[A-Za-z]+,? +)?(\d\d?[-/.] ?\d\d?[-/.] ?\d+)"
+ZONE_WORD = "[ecmp][sd]t|[wce]es?t|ae[sd]t|[bijk]st|msk|sgt|hkt"
+
+
+class FixedZone(NamedTuple):
+    offset: int  # microseconds ahead of UTC
+    text: str  # which it is, and why
 
 
 def date_order(job: Job, roles: Roles, options: LoadOptions) -> str:
@@ -40,15 +49,35 @@ def date_order(job: Job, roles: Roles, options: LoadOptions) -> str:
     return "month first" if found["month_first"] else "day first"
 
 
-def reason_for_utc(sheet: Sheet, roles: Roles) -> str | None:
-    """Why times that give no zone are in UTC in this sheet, if they are."""
-    words = "".join(words_of(roles.names.get(role, "")) for role in ("ts", "date"))
-    if re.search(" (utc|gmt|zulu) ", words):
-        return "as their column's name says"
-    if sheet.is_track:
-        return "as in all GPX"
-    is_ais = any(words_of(name) == " mmsi " for name in sheet.columns) or " base date time " in words
-    return "as in all AIS" if is_ais and " local " not in words else None
+def fixed_zone(sheet: Sheet, roles: Roles) -> FixedZone | None:
+    """The zone of the sheet's times that give none, if its format or the name of their column fixes it."""
+    name = _name_of_times(roles)
+    if match := re.search(r"(?i)(?:UTC|GMT) ?([-+])(\d\d?):?(\d\d)?", name):
+        minutes = int(match[1] + "1") * (60 * int(match[2]) + int(match[3] or 0))
+        return FixedZone(minutes * 60 * SECOND, f"{match[0]}, as their column's name says")
+    if re.search(r" (utc|gmt|zulu)|(utc|gmt)(?<!mgmt) ", words_of(name)):
+        return FixedZone(0, "UTC, as their column's name says")
+    if sheet.why_utc:
+        return FixedZone(0, f"UTC, {sheet.why_utc}")
+    is_ais = roles.mentions("mmsi|base date time") and " local " not in words_of(name)
+    return FixedZone(0, "UTC, as in all AIS") if is_ais else None
+
+
+def refuse_other_zone(roles: Roles, zone: str, ts: int) -> None:
+    """A zone that a sheet mentions may be that of its times or that of its objects, which matters if they differ."""
+    mentioned = roles.values(roles.names["timezone"]) if "timezone" in roles.names else []
+    mentioned += [word.upper() for word in words_of(_name_of_times(roles)).split()[1:] if re.fullmatch(ZONE_WORD, word)]
+    seasons = [datetime.fromtimestamp(ts / SECOND + days * 86400, ZoneInfo(zone)) for days in (0, 120, 240)]
+    own = {zone, *(name for at in seasons for name in (at.tzname(), f"{at:%z}", at.isoformat()[-6:]))}
+    for other in (name for name in mentioned if name.strip() not in own):
+        raise UsageError(
+            f"the source mentions the time zone {other}, and its fixes are in {zone}; say which its times are in, "
+            f"with a name such as timezone := '{zone}' or 'UTC'"
+        )
+
+
+def _name_of_times(roles: Roles) -> str:
+    return " ".join(roles.names[role] for role in ("ts", "date") if role in roles.names)
 
 
 def steady_offset(clock: Clock, first_ts: int, last_ts: int) -> int | None:

@@ -90,13 +90,41 @@ def test_the_same_file_twice_adds_nothing(con, tmp_path):
     assert rows(con, "SELECT file, given FROM stpme_rejected_fixes WHERE ts IS NULL") == [(str(file), "soon | 1 | 2")]
 
 
-def test_a_failed_load_changes_nothing(con, monkeypatch):
+@pytest.mark.parametrize(
+    ("correction", "trips"),
+    [
+        ({"timezone": "UTC"}, [(0, 10, True), (20, 25, True)]),
+        ({"columns": {"occupied": "meter"}}, [(-60, -29, False)]),
+        ({"stop_s": 900}, [(-60, -29, False)]),
+    ],
+)
+def test_correcting_a_load_takes_replace(con, tmp_path, correction, trips):
+    fixes = [(f"{fix.ts:%F %T}", fix.lon, fix.lat, 1) for fix in fleet()[:63]]
+    load(con, write_csv(tmp_path / "cab.csv", fixes[:50], ["time", "lon", "lat", "meter"]))
+    file, before = write_csv(tmp_path / "cab.csv", fixes, ["time", "lon", "lat", "meter"]), trips_in(con)
+    with pytest.raises(UsageError, match=r"with the defaults, and this load has \w+ := .*replace := true"):
+        load(con, file, **correction)
+    assert trips_in(con) == before
+    outcomes = load(con, file, replace=True, **correction)
+    assert minutes_of(con) == trips
+    assert value(con, "SELECT count(*) FROM stpme_rejected_fixes") == 63 - outcomes["kept"]
+    assert load(con, file, **correction) == {"kept": 0, "already loaded": 63}
+
+
+def test_another_file_of_the_same_name_may_have_other_options(con, tmp_path):
+    load(con, write_csv(tmp_path / "latest.csv", fleet()[:63]))
+    load(con, write_csv(tmp_path / "latest.csv", fleet()[63:], None), columns={"id": 1, "ts": 2, "lon": 3, "lat": 4})
+    assert trips_in(con) == fleet_trips()
+
+
+@pytest.mark.parametrize("replace", [False, True])
+def test_a_failed_load_changes_nothing(con, monkeypatch, replace):
     load(con, fleet())
     before = rows(con, STORED.format("trips"))
     monkeypatch.setattr(cutting, "BATCH_FIXES", 50)
     monkeypatch.setattr(cutting, "MOST_FIXES_UNCUT", 400)
     with pytest.raises(UsageError, match="has a trip of over 400 fixes"):
-        load(con, Log("007", start=MORNING + timedelta(hours=1)).drive(5).wait(90).drive(400).fixes)
+        load(con, Log("007", start=MORNING + timedelta(hours=1)).drive(5).wait(90).drive(400).fixes, replace=replace)
     assert rows(con, STORED.format("trips")) == before
 
 
@@ -110,7 +138,7 @@ def test_a_dropped_table_starts_afresh(con):
 def test_a_table_of_the_users_own_is_left_alone(con):
     con.execute("CREATE TABLE trips AS SELECT 1 AS mine")
     with pytest.raises(UsageError, match="load_trips did not make it"):
-        load(con, fleet())
+        load(con, fleet(), replace=True)
 
 
 def test_names_stay_names_and_follow_the_callers_schema(con):
@@ -133,6 +161,7 @@ def test_the_summary_says_how_the_source_was_read(con, tmp_path):
     fixes = [(fix.object_id, fix.ts.replace(tzinfo=None), fix.lon, fix.lat) for fix in fleet()]
     note = load_trips(con, write_csv(tmp_path / "a.csv", fixes, ["Taxi ID", "Time", "X", "Y"]))[0]["note"]
     assert note == (
-        "4 new trips in trips; columns: lon = X, lat = Y, ts = Time, object_id = Taxi ID; "
-        "cut at stops (300 s within 100 m) and gaps; times with no zone are in Europe/Madrid"
+        "4 new trips in trips, where 4 of 4 are finished; columns: lon = X, lat = Y, ts = Time, object_id = Taxi ID; "
+        "cut at stops (300 s within 100 m) and gaps; most fixes are near lon -3.6, lat 40.4 (Europe/Madrid); "
+        "times with no zone are in Europe/Madrid"
     )

@@ -50,6 +50,14 @@ def test_predict_answers_or_explains_every_object_and_changes_nothing(db, live):
     assert db.read_bytes() == before
 
 
+def test_predict_as_of_takes_the_trips_then_under_way_and_counts_them(db, tmp_path):
+    file = write_csv(tmp_path / "day.csv", fleet()[:63] + Log("slow").drive(20, mps=5).fixes)
+    result = stpme("predict", db, file, "-k", 1, "--as-of", "2024-01-31 09:18")
+    problems = {row["object_id"]: row["problem"] for row in table(result)}
+    assert problems == {"007": "the object is on no trip at that time", "slow": ""}
+    assert "1 predicted\n1 not predicted: the object is on no trip at that time" in result.stderr
+
+
 @pytest.mark.parametrize("file", ["live.parquet", "live.csv", "live.json"])
 def test_predict_takes_a_trip_a_row(db, tmp_path, file):
     with stpme_db.connect(db, read_only=True) as con:

@@ -1,6 +1,5 @@
 """CSV as people save it: each spelling gives the same trips, or a message that names the cause."""
 
-import gzip
 import random
 from datetime import timedelta
 
@@ -22,6 +21,12 @@ SAVED_AS = {
     "a byte-order mark and Windows lines": "\ufeff" + TEXT.replace("\n", "\r\n"),
     "mixed line ends": HEADER + "".join(LINES[:9]).replace("\n", "\r\n") + "".join(LINES[9:]),
     "a title": "Position report, all vehicles\nFrom date: 31/01/2024\n\n" + TEXT,
+    "a title of two lines": '"Position report\nAll vehicles",\n' + TEXT,
+    "a name of two lines": TEXT.replace("time", '"time\n(UTC)"'),
+    "rows numbered by ArcGIS": f"OBJECTID,{HEADER}" + "".join(f"{i},{line}" for i, line in enumerate(LINES)),
+    "ids kept as text for Excel": TEXT.replace("007,", '="007",'),
+    "ids with no-break spaces and padding": TEXT.replace("cab 2", "cab\xa02", 9).replace("007,", "007\0,", 9),
+    "a row of 3 MB": TEXT.replace("Mayor", "x" * 3_000_000, 1),
     "blank rows": TEXT.replace("Mayor\n", "Mayor\n\n,,,,\n", 3),
     "any order": HEADER + "".join(random.Random(1).sample(LINES, len(LINES))),
     "other names": TEXT.replace(HEADER, "Vehicle No.,GPS Time (UTC),LONGITUDE [deg],Latitude (°),Street\n"),
@@ -51,7 +56,12 @@ REFUSED = {
     "swapped.*lon: 'lat', lat: 'lon'": changed(lon=lambda fix: 37.7, lat=lambda fix: -122.4),
     "look swapped.*at sea": changed(lon=lambda fix: fix.lat + 2, lat=lambda fix: fix.lon),
     "projected": changed(lon=lambda fix: 440_000.0, lat=lambda fix: 4_474_000.0),
-    "0 to 360": changed(lon=lambda fix: fix.lon + 360),
+    "look swapped.*Antarctica": changed(["MMSI", "time", "lon", "lat"], lon=lambda fix: 40.6, lat=lambda fix: -74.0),
+    r"rounded the values of ts, as in 1.70669E\+12": changed(ts=lambda fix: f"{fix.ts.timestamp() * 1000:.5E}"),
+    "rounded the values of object_id": changed(object_id=lambda fix: "3.56938E+14"),
+    "time zone EST, and its fixes are in Europe/Madrid": changed(
+        ["id", "Time (EST)", "x", "y"], ts=lambda fix: f"{fix.ts:%F %T}"
+    ),
     "times in ts cannot be read.*time_format": changed(ts=lambda fix: fix.ts.minute + 1),
     "cannot be read, as in 2024-01-31 08:00:00 IST": changed(ts=lambda fix: f"{fix.ts:%F %T} IST"),
     "may have the year first": changed(ts=lambda fix: f"{fix.ts - timedelta(fix.ts.minute // 9):%y/%m/%d %T}"),
@@ -91,29 +101,31 @@ def test_an_open_quote_swallows_no_rows(con, tmp_path, quotes):
         load(con, tmp_path / "log.csv")
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "latin-1"])
-def test_another_encoding_is_asked_for(con, tmp_path, encoding):
-    (tmp_path / "log.csv").write_text(TEXT.replace("cab 2", "coché"), encoding=encoding)
-    with pytest.raises(UsageError, match=f"encoding := '{encoding}'"):
+@pytest.mark.parametrize(
+    ("encoding", "name"), [("utf-16", "coché"), ("latin-1", "coché"), ("cp1252", "O’Brien"), ("gbk", "京B 12")]
+)
+def test_another_encoding_is_asked_for(con, tmp_path, encoding, name):
+    (tmp_path / "log.csv").write_text(TEXT.replace("cab 2", name), encoding=encoding)
+    with pytest.raises(UsageError, match=f"encoding := .*'{encoding}'"):
         load(con, tmp_path / "log.csv")
     load(con, tmp_path / "log.csv", encoding=encoding)
-    assert value(con, "SELECT max(object_id) FROM trips") == "coché"
+    assert rows(con, "SELECT DISTINCT object_id, file FROM trips WHERE object_id <> '007'") == [
+        (name, str(tmp_path / "log.csv"))
+    ]
 
 
-def test_a_folder_of_unlike_files(con, tmp_path):
-    (tmp_path / "one.csv.gz").write_bytes(gzip.compress((HEADER + "".join(LINES[:40])).encode()))
-    write_csv(tmp_path / "more" / "two.tsv", [fix[::-1] for fix in fleet()[40:]], Fix._fields[::-1], delimiter="\t")
-    (tmp_path / "README.txt").write_text("Our logs")
-    (tmp_path / "failed.json").touch()
-    load(con, tmp_path)
+@pytest.mark.parametrize("nothing", ["", "NULL", "nan", "\\N"])
+def test_a_word_for_nothing_is_no_trip_id(con, tmp_path, nothing):
+    ids = {fix: i for i, (fixes, _) in enumerate(fleet_trips()) for fix in fixes}
+    file = write_csv(tmp_path / "log.csv", [(*fix, ids.get(fix, nothing)) for fix in fleet()], [*Fix._fields, "trip"])
+    assert load(con, file) == {"kept": 64, "between trips": 62}
     assert trips_in(con) == fleet_trips()
 
 
-def test_files_of_one_name_are_different_objects(con, tmp_path):
-    for folder, fixes in (("red", fleet()[:63]), ("blue", fleet()[63:])):
-        write_csv(tmp_path / folder / "log.csv", [fix[1:] for fix in fixes], Fix._fields[1:])
-    load(con, str(tmp_path / "*" / "log.csv"))
-    assert rows(con, "SELECT object_id, count(*) FROM trips GROUP BY 1 ORDER BY 1") == [("blue/log", 2), ("red/log", 2)]
+def test_a_column_id_may_name_a_large_fleet(con, tmp_path):
+    fixes = [fix._replace(object_id=van) for fix in ROME[:4] for van in range(600)]
+    load(con, write_csv(tmp_path / "log.csv", fixes, ["id", "time", "lon", "lat"]))
+    assert value(con, "SELECT count(DISTINCT object_id) FROM trips") == 600
 
 
 @pytest.mark.parametrize(("name", "speed"), [("speed", 36), ("speed", 10), ("Speed", 22.37), ("speed (kn)", 19.44)])

@@ -1,10 +1,12 @@
 """Sources other than CSV with a fix a row."""
 
 import json
+import struct
+from datetime import timedelta
 
 import pyarrow.parquet as pq
 import pytest
-from logs import Log, fleet, fleet_trips, frame, load, minutes_of, trips_in, write_csv
+from logs import MORNING, Log, fleet, fleet_trips, frame, load, minutes_of, trips_in, write_csv
 from trips import rows, value
 
 from stpme_db import UsageError
@@ -13,6 +15,10 @@ RECORDS = [
     {"vehicle": {"id": f.object_id}, "time": f.ts.isoformat(), "position": {"lng": f.lon, "lat": f.lat}}
     for f in fleet()
 ]
+BY_VEHICLE = {
+    name: [{"time": f.ts.isoformat(), "lon": f.lon, "lat": f.lat} for f in fleet() if f.object_id == name]
+    for name in ("007", "cab 2")
+}
 TRIPS = [fixes for fixes, _ in fleet_trips()]
 
 
@@ -29,6 +35,10 @@ JSON = {
     "lines": "\n".join(map(json.dumps, RECORDS)),
     "an array": json.dumps(RECORDS),
     "wrapped": json.dumps({"status": "ok", "data": RECORDS}),
+    "after another list": json.dumps({"links": [{"rel": "next"}], "data": RECORDS}),
+    "a list under each id": json.dumps(BY_VEHICLE),
+    "lists within a list": json.dumps({"data": [{"id": name, "gps": fixes} for name, fixes in BY_VEHICLE.items()]}),
+    "from MongoDB": "\n".join(json.dumps({"_id": {"$oid": f"{i:x}"}} | record) for i, record in enumerate(RECORDS)),
     "points": collection(
         ({"type": "Point", "coordinates": [f.lon, f.lat, 650]}, {"id": f.object_id, "time": f.ts.isoformat()})
         for f in fleet()
@@ -37,7 +47,11 @@ JSON = {
         (line(trip), {"vehicle": trip[0].object_id, "coordTimes": [f.ts.isoformat() for f in trip]}) for trip in TRIPS
     ),
     "lines with a time in each vertex": collection(
-        (line(trip, lambda f: [f.lon, f.lat, 0, f.ts.timestamp()]), {"vehicle": trip[0].object_id}) for trip in TRIPS
+        (
+            line(trip, lambda f: [f.lon, f.lat, 0, f.ts.timestamp()]),
+            {"vehicle": trip[0].object_id, "start_time": str(trip[0].ts)},
+        )
+        for trip in TRIPS
     ),
     "a traj a line": "\n".join(
         json.dumps({"taxi": trip[0].object_id, "traj": [{"lat": f.lat, "lon": f.lon, "ts": str(f.ts)} for f in trip]})
@@ -61,6 +75,27 @@ def test_a_line_that_is_not_json_is_counted(con, tmp_path):
     assert load(con, tmp_path / "log.jsonl") == {"kept": 64, "stopped": 62, "unreadable row": 1}
 
 
+def test_a_field_that_first_appears_late_is_found(con, tmp_path):
+    idle = Log("007", start=MORNING - timedelta(days=1)).wait(1100).fixes
+    on_trip = [fix._asdict() | {"trip_id": 1} for fix in Log("007").drive(5).wait(10).drive(5).fixes]
+    records = [fix._asdict() for fix in idle] + on_trip
+    (tmp_path / "log.jsonl").write_text("\n".join(json.dumps(record, default=str) for record in records))
+    assert load(con, tmp_path / "log.jsonl") == {"kept": 41, "between trips": 2201}
+
+
+def test_a_line_with_too_few_times_is_not_guessed_at(con, tmp_path):
+    times = [[f.ts.isoformat() for f in trip[3 * (trip is TRIPS[0]) :]] for trip in TRIPS]
+    features = [(line(t), {"taxi": t[0].object_id, "times": own}) for t, own in zip(TRIPS, times, strict=True)]
+    (tmp_path / "log.geojson").write_text(collection(features))
+    assert load(con, tmp_path / "log.geojson") == {"kept": 43, "unreadable row": 21}
+
+
+def test_points_as_postgis_exports_them(con, tmp_path):
+    points = [(*f[:2], "0101000020E6100000" + struct.pack("<dd", f.lon, f.lat).hex().upper()) for f in fleet()]
+    load(con, write_csv(tmp_path / "log.csv", points, ["taxi", "time", "geom"]))
+    assert trips_in(con) == fleet_trips()
+
+
 def test_lines_with_one_time_need_an_interval(con, tmp_path):
     wkt = [(t[0].object_id, t[0].ts, f"LINESTRING({', '.join(f'{f.lon} {f.lat}' for f in t)})") for t in TRIPS]
     file = write_csv(tmp_path / "trips.csv", wkt, ["taxi", "start_time", "WKT"])
@@ -70,9 +105,12 @@ def test_lines_with_one_time_need_an_interval(con, tmp_path):
     assert trips_in(con) == fleet_trips()
 
 
-def test_parquet(con, tmp_path):
-    pq.write_table(frame(fleet()), tmp_path / "log.parquet")
-    load(con, tmp_path / "log.parquet")
+@pytest.mark.parametrize(("by_spark", "more"), [(False, {}), (True, {}), (False, {"file_index": [5] * 126})])
+def test_parquet(con, tmp_path, by_spark, more):
+    for first in (0, 50, 100):
+        part = frame(fleet(), **more).slice(first, 50)
+        pq.write_table(part, tmp_path / f"{first}.parquet", use_deprecated_int96_timestamps=by_spark)
+    load(con, tmp_path)
     assert trips_in(con) == fleet_trips()
 
 

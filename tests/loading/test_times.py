@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
-from logs import Log, fleet, fleet_trips, load, minutes_of, trips_in, write_csv
+from logs import MORNING, Log, fleet, fleet_trips, frame, load, minutes_of, trips_in, write_csv
 from trips import value
 
 from stpme_db import UsageError
@@ -18,6 +18,11 @@ TIMES = {
     "UTC": lambda ts: f"{ts:%Y-%m-%d %H:%M:%S} UTC",
     "basic ISO": lambda ts: f"{ts:%Y%m%dT%H%M%SZ}",
     "mail": lambda ts: f"{ts:%a, %d %b %Y %H:%M:%S} GMT",
+    "Java": lambda ts: f"{ts.astimezone(NEW_YORK):%a %b %d %T %Z %Y}",
+    "Java, zoned": lambda ts: f"{ts.astimezone(NEW_YORK).isoformat()}[America/New_York]",
+    "JavaScript": lambda ts: f"{ts.astimezone(NEW_YORK):%a %b %d %Y %T GMT%z} (Eastern Standard Time)",
+    "web server": lambda ts: f"{ts.astimezone(NEW_YORK):%d/%b/%Y:%T %z}",
+    "Spanish": lambda ts: f"{ts.astimezone(MADRID):%d/%m/%Y %I:%M:%S} a. m.",
     "wall clock": lambda ts: f"{ts.astimezone(MADRID):%Y-%m-%d %H:%M:%S.000}",
     "day first": lambda ts: f"{ts.astimezone(MADRID):%d/%m/%Y %H:%M:%S}",
     "month first": lambda ts: f"{ts.astimezone(MADRID):%m/%d/%y %I:%M:%S %p}",
@@ -42,6 +47,44 @@ def test_a_date_and_a_time_in_the_afternoon(con, tmp_path):
     load(con, write_csv(tmp_path / "van.csv", fixes, ["Date", "Time", "lng", "lat"]), timezone="Asia/Karachi")
     assert minutes_of(con) == [(0, 10, True), (20, 25, True)]
     assert value(con, "SELECT DISTINCT object_id FROM trips") == "van"
+
+
+@pytest.mark.parametrize(
+    "spell", [lambda ts: (45322, ts.timestamp() % 86400 / 86400), lambda ts: (20240131, int(f"{ts:%H%M%S}"))]
+)
+def test_a_date_and_a_time_as_numbers(con, tmp_path, spell):
+    fixes = [(f.object_id, *spell(f.ts), f.lon, f.lat) for f in fleet()]
+    load(con, write_csv(tmp_path / "log.csv", fixes, ["van", "date", "time", "lon", "lat"]), timezone="UTC")
+    assert trips_in(con) == fleet_trips()
+
+
+@pytest.mark.parametrize(
+    ("name", "hours"), [("UTCTime", 0), ("Time (UTC+3)", 3), ("Time (GMT-03:30)", -3.5), ("Time (CET)", 1)]
+)
+def test_the_name_of_the_column_gives_the_zone(con, tmp_path, name, hours):
+    fixes = [fix._replace(ts=f"{fix.ts + timedelta(hours=hours):%F %T}") for fix in fleet()]
+    load(con, write_csv(tmp_path / "log.csv", fixes, ["van", name, "lon", "lat"]))
+    assert trips_in(con) == fleet_trips()
+
+
+def test_a_column_of_zones_must_agree_with_the_place(con):
+    fixes = on_the_wall_clock(fleet())
+    with pytest.raises(UsageError, match=r"mentions the time zone UTC.*timezone := "):
+        load(con, frame(fixes, timezone=["UTC"] * len(fixes)))
+    load(con, frame(fixes, timezone=["Europe/Madrid"] * len(fixes)))
+    assert trips_in(con) == fleet_trips()
+
+
+def test_an_object_keeps_its_clock_from_load_to_load(con):
+    in_spain, in_portugal = (
+        Log("lorry").drive(10).fixes,
+        Log("lorry", MORNING + timedelta(1), (-8.6, 41.1)).drive(10).fixes,
+    )
+    local = [fix._replace(object_id="local") for fix in in_portugal]
+    for fixes in (on_the_wall_clock(in_spain), on_the_wall_clock(in_portugal)):
+        load(con, fixes)
+    load(con, [fix._replace(ts=fix.ts.replace(tzinfo=None)) for fix in local])  # Portugal's winter time is UTC
+    assert [fixes for fixes, _ in trips_in(con)] == [local, in_spain, in_portugal]
 
 
 def test_one_late_date_settles_the_order_of_day_and_month(con, tmp_path):

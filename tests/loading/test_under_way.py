@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import duckdb
 import pytest
-from logs import MORNING, Log, frame
+from logs import MORNING, Log, frame, load
 from trips import rows
 
 import stpme_db
@@ -51,9 +51,40 @@ def test_a_flag_says_who_is_on_a_trip_and_ids_keep_their_type(con):
     assert rows(con, SIZES.format("")) == [(1, 41)]
 
 
+def test_a_trip_id_ends_when_the_object_reports_without_it(con):
+    fixes = Log("delivered").drive(20).fixes + Log("delivering").drive(20).fixes
+    con.register("recent", frame(fixes, order_id=[1] * 38 + [None] * 3 + [2] * 41))
+    assert rows(con, SIZES.format("")) == [("delivering", 41)]
+
+
+@pytest.mark.parametrize("columns", ["*", "trip_id, object_id, traj"])
+def test_a_table_of_trips_gives_those_that_had_begun_and_not_ended(con, columns):
+    load(con, Log("early").drive(10).wait(10).fixes + Log("late").drive(30).wait(10).fixes)
+    con.execute(f"CREATE VIEW recent AS SELECT {columns} FROM trips")
+    assert rows(con, SIZES.format(", as_of := '2024-01-31 08:12Z'")) == [("late", 25)]
+
+
+def test_trips_so_far_are_under_way(con):
+    load(con, Log("a").drive(10).fixes + Log("b").drive(12).fixes)
+    con.execute("CREATE VIEW recent AS SELECT object_id, traj FROM trips")
+    assert rows(con, SIZES.format(", as_of := '2024-01-31 08:11Z'")) == [("a", 21), ("b", 23)]
+
+
+def test_heading_and_speed_come_along_if_the_source_has_them(recent):
+    query = "SELECT traj[-1] FROM trips_under_way(?) WHERE object_id = 'driving'"
+    recent.execute("CREATE VIEW moving AS SELECT *, 90 AS course, 36 AS speed_kmh FROM recent")
+    (plain,), (moving,) = (
+        recent.execute(query, [name]).to_arrow_table()[0].to_pylist() for name in ("recent", "moving")
+    )
+    assert list(plain) == ["ts", "lon", "lat"]
+    assert moving == plain | {"heading_deg": 90, "speed_mps": pytest.approx(10)}
+
+
 def test_mistakes_in_the_call_say_what_to_do(recent):
     with pytest.raises(duckdb.Error, match="as_of must be a time"):
         rows(recent, SIZES.format(", as_of := 'teatime'"))
+    with pytest.raises(duckdb.Error, match="names files; load them"):
+        rows(recent, "FROM trips_under_way('logs/*.txt')")
     with pytest.raises(duckdb.Error, match="no column 'east'"):
         rows(recent, SIZES.format(", columns := {lon: 'east'}"))
 

@@ -47,6 +47,10 @@ class Outcome(IntEnum):
     ALREADY_LOADED = 7
 
 
+RULES = [rule.name.lower() for rule in Rule]
+OUTCOMES = [outcome.name.lower().replace("_", " ") for outcome in Outcome]
+
+
 class Logs(NamedTuple):
     """Log i is the fixes `offsets[i]` to `offsets[i + 1]`."""
 

@@ -4,9 +4,9 @@ INSERT INTO fixes
 WITH read AS (
     SELECT
         file::INTEGER AS file,
-        stpme_id(trip_id) AS trip_key,
+        stpme_id(trip_id::VARCHAR) AS trip_key,
         coalesce(
-            stpme_id(object_id),
+            stpme_id(object_id::VARCHAR),
             CASE WHEN NOT $has_objects OR trip_key IS NOT NULL THEN ($objects::VARCHAR[])[file::INTEGER + 1] END
         ) AS object_key,
         stpme_time(ts, $date_order, $epoch_seconds) + 2 * (elapsed_s * 1e6)::BIGINT AS instant,
@@ -34,10 +34,10 @@ judged AS (
             WHEN east IS NULL OR north IS NULL OR isnan(east + north)
                 THEN if(stpme_is_missing(lon) OR stpme_is_missing(lat), 'no position', 'unreadable position')
             WHEN east = 0 AND north = 0 THEN 'at (0, 0)'
-            WHEN abs(east) > 180 OR abs(north) > 90 THEN 'position out of range'
             WHEN object_key IS NULL THEN 'no object id'
             WHEN is_occupied IS NULL THEN 'unreadable occupied flag'
-            ELSE 'time out of range'
+            WHEN instant NOT BETWEEN 2 * $earliest AND 2 * $latest THEN 'time out of range'
+            ELSE 'position out of range'
         END AS problem
     FROM read
 )
@@ -45,8 +45,8 @@ SELECT
     $first_file::INTEGER + file,
     object_key,
     coalesce(trip_key, ''),
-    instant >> 1,
-    instant & 1 = 1 AND NOT $wall_is_utc,
+    (instant >> 1) - (instant & 1) * coalesce($wall_offset::BIGINT, 0),
+    instant & 1 = 1 AND $wall_offset IS NULL,
     east,
     north,
     CASE
@@ -54,8 +54,8 @@ SELECT
         WHEN $rule = 'trip_id' AND NOT is_finished THEN stpme_rule('unfinished')
         ELSE stpme_rule($rule)
     END,
-    CASE WHEN heading_deg BETWEEN 0 AND 360 THEN heading_deg END,
-    CASE WHEN speed_read BETWEEN 0 AND 1e6 THEN speed_read END,
+    CASE WHEN heading_deg >= 0 AND heading_deg < 360 THEN heading_deg END,  -- for unknown, AIS has 360 or 511,
+    CASE WHEN speed_read BETWEEN 0 AND 1e6 AND speed_read <> 102.3 THEN speed_read END,  -- and 102.3 knots
     problem,
     CASE WHEN problem LIKE 'unreadable%' THEN concat_ws(' | ', ts, lon, lat, occupied)[:200] END
 FROM judged;

@@ -6,7 +6,6 @@ WITH faults AS (
         CASE
             WHEN problem <> 'position out of range' THEN problem
             WHEN abs(lon) <= 90 AND abs(lat) <= 180 THEN 'swapped'
-            WHEN lon > 181 AND lon <= 360 AND abs(lat) <= 90 THEN 'to 360'
             WHEN greatest(abs(lon), abs(lat)) > 1000 THEN 'projected'
         END AS fault,
         count(*) AS fixes,
@@ -16,7 +15,10 @@ WITH faults AS (
     GROUP BY ALL
 ),
 sizes AS (
-    SELECT file, count(*) AS size FROM fixes WHERE file IN (SELECT file FROM faults WHERE list_contains($faults, fault)) GROUP BY file
+    SELECT file, count(*) AS size
+    FROM fixes
+    WHERE file IN (SELECT file FROM faults WHERE list_contains($faults, fault))
+    GROUP BY file
 )
 SELECT file, fault, example
 FROM faults JOIN sizes USING (file)

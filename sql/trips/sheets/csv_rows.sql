@@ -5,13 +5,14 @@ FROM read_csv(
     columns := getvariable('fields'),
     delim := getvariable('delimiter'),
     skip := getvariable('skipped'),
-    encoding := getvariable('encoding'),
     strict_mode := getvariable('strict'),
     parallel := getvariable('strict'),
     auto_detect := false,
     header := false,
     quote := '"',
     escape := '"',
+    max_line_size := 16_000_000,  -- a row may be a whole trip
+    buffer_size := 32_000_000,
     null_padding := true,
     hive_partitioning := false
 );

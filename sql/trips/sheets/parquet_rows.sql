@@ -1,2 +1,3 @@
 -- One row for each row of some Parquet files.
-SELECT *, file_index AS stpme_file FROM read_parquet(getvariable('files'));
+SELECT *, if(len(getvariable('files')) = 1, 0, try_cast(file_index AS INTEGER)) AS stpme_file
+FROM read_parquet(getvariable('files'));

@@ -13,6 +13,10 @@ CREATE OR REPLACE TEMP MACRO stpme_never_empty(items) AS list_resize(coalesce(it
 CREATE OR REPLACE TEMP MACRO stpme_items(value) AS
 [nullif(trim(item, ' "'''), '') FOR item IN string_split(translate(value::VARCHAR, '[]' || chr(10) || chr(13), ''), ',')];
 
+-- PostGIS writes a geometry to text as WKB in hexadecimal.
+CREATE OR REPLACE TEMP MACRO stpme_unhexed(text) AS
+CASE WHEN text LIKE '010%' THEN coalesce(try(ST_GeomFromWKB(unhex(text))::VARCHAR), text) ELSE text END;
+
 -- The vertices of a point or a line in WKT, GeoJSON or bare JSON, each as a list of its coordinates.
 CREATE OR REPLACE TEMP MACRO stpme_vertices(text) AS
 CASE

@@ -2,11 +2,12 @@
 CREATE OR REPLACE TEMP VIEW spelled AS
 SELECT
     * REPLACE (
-        unnest(stpme_items(ts)) AS ts,
-        unnest(stpme_never_empty(stpme_items(lon))) AS lon,
-        unnest(stpme_items(lat)) AS lat,
+        unnest(ts) AS ts,
+        unnest(stpme_never_empty(lon)) AS lon,
+        unnest(lat) AS lat,
         NULL AS heading,
-        NULL AS speed
+        NULL AS speed,
+        broken OR len(ts) <> len(lon) OR len(lat) <> len(lon) AS broken
     ),
     0 AS elapsed_s
-FROM given;
+FROM (SELECT * REPLACE (stpme_items(ts) AS ts, stpme_items(lon) AS lon, stpme_items(lat) AS lat) FROM given);

@@ -8,16 +8,16 @@ SELECT
     coalesce(CASE WHEN vertex_ts IS NULL THEN (place - 1) * interval_s::DOUBLE END, 0) AS elapsed_s
 FROM (
     SELECT
-        * EXCLUDE (vertices, times),
+        * EXCLUDE (vertices, times) REPLACE (broken OR len(times) <> len(vertices) AND len(times) > 1 AS broken),
         unnest(vertices) AS vertex,
         generate_subscripts(vertices, 1) AS place,
         unnest(times) AS vertex_ts
     FROM (
         SELECT
-            * EXCLUDE (geometry, ts),
-            stpme_never_empty(stpme_vertices(geometry::VARCHAR)) AS vertices,
+            * EXCLUDE (geometry, shape, ts),
+            stpme_never_empty(stpme_vertices(shape)) AS vertices,
             CASE WHEN starts_with(given.ts::VARCHAR, '[') THEN stpme_items(given.ts) END AS times,
             CASE WHEN times IS NULL THEN given.ts::VARCHAR END AS ts
-        FROM given
+        FROM (SELECT *, stpme_unhexed(geometry::VARCHAR) AS shape FROM given) AS given
     )
 );

@@ -16,16 +16,20 @@ CASE
     WHEN number = 0 THEN 0
 END;
 
+-- 20240131T083000, and Wed Jan 31 08:30:00 UTC 2024, in the order and with the punctuation of other times.
+CREATE OR REPLACE TEMP MACRO stpme_usual_order(text) AS
+CASE
+    WHEN text LIKE '%:% ____' AND text >= 'A' THEN regexp_replace(text, ' (\d\d:.*) (\d{4})$', ' \2 \1')
+    ELSE regexp_replace(text, '^\s*(\d{4})(\d\d)(\d\d)[T _]?(\d\d):?(\d\d):?(\d\d)', '\1-\2-\3 \4:\5:\6')
+END;
+
 CREATE OR REPLACE TEMP MACRO stpme_time_parts(text) AS
 regexp_extract(
-    regexp_replace(
-        upper(translate(text, '年月日' || chr(160) || chr(8239), '--   ')),
-        '^\s*(\d{4})(\d\d)(\d\d)[T _]?(\d\d):?(\d\d):?(\d\d)', '\1-\2-\3 \4:\5:\6'
-    ),
-    '^\s*(?:(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? +)?(\d{1,4}|[A-Z]{3,})([-/. ]) *(\d\d?|[A-Z]{3,})[-/., ]+(\d{1,4})'
-    '(?:[T_, ]+(\d\d?)[:.](\d\d)(?:[:.](\d\d(?:[.,]\d+)?))?\s*([AP]?)(?:\.?M\.?\b\.?)??'
-    '\s*(Z|[A-Z][A-Z]?[A-Z][CT])??\s*(?:([+-])(\d\d?):?(\d\d)?(?: [A-Z]+)?)?)?\s*$',
-    ['a', 'separator', 'b', 'c', 'hour', 'minute', 'second', 'half', 'zone', 'sign', 'hours', 'minutes']
+    stpme_usual_order(upper(translate(text, '年月日' || chr(160) || chr(8239), '--   '))),
+    '^\s*(?:(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? +)?(\d{1,4}|[A-Z]{3,})[-/. ] *(\d\d?|[A-Z]{3,})[-/., ]+(\d{1,4})'
+    '(?:(?:[T_,.: ]+| - )(\d\d?)[:.](\d\d)(?:[:.](\d\d(?:[.,]\d+)?))?\s*([AP]?)(?:\.? ?M\.?\b\.?)??'
+    '\s*(Z(?:\[UTC\])?|[A-Z][A-Z]?[A-Z][CT])??\s*(?:([+-])(\d\d?):?(\d\d)?(?: [A-Z]+| ?[(\[].*)?)?)?\s*$',
+    ['a', 'b', 'c', 'hour', 'minute', 'second', 'half', 'zone', 'sign', 'hours', 'minutes']
 );
 
 CREATE OR REPLACE TEMP MACRO stpme_month(text) AS
@@ -49,8 +53,9 @@ CREATE OR REPLACE TEMP MACRO stpme_offset_s(part) AS
 CASE
     WHEN part.sign <> '' THEN (part.sign || '60')::INTEGER * (60 * part.hours::INTEGER + ('0' || part.minutes)::INTEGER)
     ELSE 3600 * MAP {
-        '': 0, 'Z': 0, 'UTC': 0, 'GMT': 0, 'WET': 0, 'WEST': 1, 'CET': 1, 'CEST': 2, 'EET': 2, 'EEST': 3, 'JST': 9,
-        'KST': 9, 'AEST': 10, 'AEDT': 11, 'EDT': -4, 'EST': -5, 'CDT': -5, 'MDT': -6, 'MST': -7, 'PDT': -7, 'PST': -8
+        '': 0, 'Z': 0, 'Z[UTC]': 0, 'UTC': 0, 'GMT': 0,
+        'WET': 0, 'WEST': 1, 'CET': 1, 'CEST': 2, 'EET': 2, 'EEST': 3, 'JST': 9, 'KST': 9, 'AEST': 10, 'AEDT': 11,
+        'EDT': -4, 'EST': -5, 'CDT': -5, 'MDT': -6, 'MST': -7, 'PDT': -7, 'PST': -8
     }[part.zone]
 END;
 
@@ -85,7 +90,15 @@ CASE
     )
 END;
 
--- A spreadsheet may have added midnight to the date, and a number for the time has lost its leading zeros.
+-- A spreadsheet may have added midnight to the date, taken the zeros off 083000, or kept either as a number of days.
 CREATE OR REPLACE TEMP MACRO stpme_date_and_time(date, time) AS
-CASE WHEN contains(date::VARCHAR, ':') THEN regexp_replace(date::VARCHAR, '[T ]+(00?|12):00.*', '') ELSE date::VARCHAR END
-|| ' ' || CASE WHEN contains(time::VARCHAR, ':') THEN time::VARCHAR ELSE lpad(time::VARCHAR, 6, '0') END;
+CASE
+    WHEN contains(date::VARCHAR, ':') THEN regexp_replace(date::VARCHAR, '[T ]+(00?|12):00.*', '')
+    WHEN strlen(date::VARCHAR) = 5 THEN (DATE '1899-12-30' + try_cast(date::VARCHAR AS INTEGER))::VARCHAR
+    ELSE date::VARCHAR
+END || ' ' || CASE
+    WHEN contains(time::VARCHAR, ':') THEN time::VARCHAR
+    WHEN stpme_number(time) BETWEEN 0 AND 0.9999995
+        THEN (TIME '00:00' + to_milliseconds(100 * round(stpme_number(time) * 864000)))::VARCHAR
+    ELSE lpad(time::VARCHAR, 6, '0')
+END;

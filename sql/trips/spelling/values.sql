@@ -43,12 +43,17 @@ coalesce(
     END
 );
 
--- An id is text, so 007 stays 007; but 7.0 is what a data frame makes of 7.
-CREATE OR REPLACE TEMP MACRO stpme_id(value) AS
+-- An id is text, so 007 stays 007. But 7.0 is what a data frame makes of 7, and ="007" what a spreadsheet is given.
+CREATE OR REPLACE TEMP MACRO stpme_id(text) AS
 CASE
-    WHEN value::VARCHAR LIKE '%.0' OR value::VARCHAR LIKE '% ' OR value::VARCHAR < '!'
-        THEN nullif(regexp_replace(trim(value::VARCHAR), '^(\d+)\.0$', '\1'), '')
-    ELSE value::VARCHAR
+    WHEN text IN ('NULL', 'null', '\N', 'None', 'nan', 'NaN', 'NA', 'N/A', '#N/A', '-') THEN NULL
+    WHEN text LIKE '%.0' OR text LIKE '% ' OR text < '!' OR text LIKE '="%' OR text LIKE '%' || chr(0)
+        OR strlen(text) > length(text)  -- not ASCII
+        THEN nullif(
+            regexp_replace(nfc_normalize(trim(translate(text, chr(160) || chr(0), ' '))), '^(\d+)\.0$|^="(.*)"$', '\1\2'),
+            ''
+        )
+    ELSE text
 END;
 
 CREATE OR REPLACE TEMP MACRO stpme_row_key(row_hash) AS printf('%016x', row_hash);

@@ -6,13 +6,13 @@ from typing import Any
 import click
 
 from stpme_db.cli.parameters import any_database, options_of, output
-from stpme_db.loading.options import LoadOptions
+from stpme_db.loading.options import StoreOptions
 
 
 @click.command(short_help="Turn raw GPS logs into a table of trips.")
 @any_database
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
-@options_of(LoadOptions, "source")
+@options_of(StoreOptions, "source")
 @output
 def load(db: Path, files: tuple[Path, ...], output: Path | None, **options: Any) -> None:
     """Clean raw GPS logs, cut them into trips, and add those to the database DB, which is made if need be.

@@ -15,9 +15,12 @@ from stpme_db.loading.options import LoadOptions
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("-k", "--k", type=click.IntRange(1), default=5, show_default=True, help="Destinations for each trip.")
 @click.option("--model", default="default", show_default=True, help="The model's name.")
-@options_of(LoadOptions, "source", "table_name", "speed_unit")
+@click.option("--as-of", metavar="TIME", help="Take the trips under way at this time, and hide later fixes.")
+@options_of(LoadOptions, "source", "speed_unit")
 @output
-def predict(db: Path, files: tuple[Path, ...], k: int, model: str, output: Path | None, **options: Any) -> None:
+def predict(
+    db: Path, files: tuple[Path, ...], k: int, model: str, as_of: str | None, output: Path | None, **options: Any
+) -> None:
     """Give the likeliest destinations of trips under way, by a model in the database DB, which is only read.
 
     A FILE is anything that `stpme load` reads. Each row with a traj is a trip, and so is each trip id; otherwise
@@ -28,12 +31,17 @@ def predict(db: Path, files: tuple[Path, ...], k: int, model: str, output: Path 
 
     chosen = as_options(LoadOptions, options | {"source": [str(file) for file in files]})
     with working_on(db, read_only=True) as run:
-        emit(run(partial(_predictions, chosen, model, k)), output, mapped=True)
+        result = run(partial(_predictions, chosen, model, k, as_of))
+        emit(result, output, mapped=True)
+        counts = dict(result.filter("rank = 1").aggregate("problem, count(*)").order("problem").fetchall())
+    click.echo(f"{counts.pop(None, 0):,} predicted", err=True)
+    for problem, count in counts.items():
+        click.echo(f"{count:,} not predicted: {problem}", err=True)
 
 
-def _predictions(options: LoadOptions, model: str, k: int, con: Any) -> object:
+def _predictions(options: LoadOptions, model: str, k: int, as_of: str | None, con: Any) -> object:
     from stpme_db.job import Job, current_database
     from stpme_db.loading.predicting import predictions
 
     job = Job(con, current_database(con))  # its cursor lives as long as the result
-    return predictions(job, options, model, k)
+    return predictions(job, options, model, k, as_of)

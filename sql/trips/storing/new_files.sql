@@ -1,0 +1,10 @@
+-- One row for each file with a usable fix, with the columns of stpme_loaded_files.
+SELECT
+    ($files::VARCHAR[])[file + 1] AS file,
+    hash(min(lon + lat)) AS first_place,
+    ($objects::VARCHAR[])[file + 1] AS object_id,
+    $options AS options
+FROM fixes
+JOIN (SELECT file, min(ts) AS ts FROM fixes WHERE problem IS NULL GROUP BY file) USING (file, ts)
+WHERE problem IS NULL
+GROUP BY fixes.file;

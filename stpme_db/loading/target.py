@@ -1,0 +1,79 @@
+"""The table that trips go to, and whether a load agrees with those that filled it before."""
+
+import re
+
+import pyarrow as pa
+from msgspec import structs
+
+from stpme_db.job import Job
+from stpme_db.loading.columns import role_named
+from stpme_db.loading.options import LoadOptions, StoreOptions
+from stpme_db.loading.reading import Reading
+from stpme_db.names import name_parts, quoted
+from stpme_db.udfs.errors import UsageError
+
+COLUMNS = {"trip_id", "object_id", "traj", "finished", "start_ts", "end_ts", "source_trip_id", "rule", "file"}
+THRESHOLDS = ("stop_s", "stop_m", "gap_s")
+READING_OPTIONS = tuple(name for name in LoadOptions.__struct_fields__ if name not in ("source", "format", *THRESHOLDS))
+ADVICE = "give the same options, or start the table anew with replace := true (--replace), or set another table_name"
+
+
+class Target:
+    """Gives the job's SQL $trips, the table itself, and $table, which is what the other tables call it."""
+
+    def __init__(self, job: Job, options: StoreOptions) -> None:
+        self._job, self._options = job, options
+        schema, name = _place(job, options.table_name)
+        key = ".".join(part if re.fullmatch(r"\w+", part) else quoted(part) for part in (schema, name)).lower()
+        thresholds = _spelled(options, THRESHOLDS)
+        job.tables["trips"] = quoted(job.database, schema, name)
+        job.variables |= {"table": key, "schema": schema, "name": name, "thresholds": thresholds}
+
+        columns = {column for (column,) in job.run("trips/storing/columns_of_table", database=job.database).fetchall()}
+        listing = job.run("trips/storing/listing").fetchall() if "stpme_trips_tables" in job.stored_tables() else []
+        if columns and not (listing and columns >= COLUMNS):
+            raise UsageError(
+                f"{options.table_name} exists, and load_trips did not make it; drop it, or set another table_name"
+            )
+        self.is_added_to = bool(columns) and not options.replace
+        if self.is_added_to and listing[0][0] != thresholds:
+            raise UsageError(
+                f"{options.table_name} was cut with {listing[0][0]}, and this load has {thresholds}; {ADVICE}"
+            )
+
+    def earlier_timezone(self) -> str | None:
+        """So that a lorry's clock does not change with the place where it spends most of a day."""
+        return self._job.run("trips/storing/earlier_timezone").fetchall()[0][0] if self.is_added_to else None
+
+    def admit(self, reading: Reading) -> pa.Table:
+        """The rows for stpme_loaded_files. A file read in two ways would be stored twice, or not corrected."""
+        job, options = self._job, _spelled(reading.options, READING_OPTIONS)
+        files = job.table("trips/storing/new_files", files=reading.files, objects=reading.objects, options=options)
+        if self.is_added_to:
+            job.con.register("new_files", files)
+            for file, then, now, object_then, object_now in job.run("trips/storing/read_otherwise").fetchall():
+                if then == now:
+                    then, now = f"the object {object_then}", f"{object_now} (object_pattern can fix the name)"
+                raise UsageError(
+                    f"{file} is in {self._options.table_name} already with {then}, and this load has {now}; {ADVICE}"
+                )
+        return files
+
+
+def _place(job: Job, table_name: str) -> tuple[str, str]:
+    *qualifiers, name = name_parts(table_name)
+    if qualifiers[:1] == [job.database]:
+        qualifiers = qualifiers[1:] or ["main"]
+    if len(qualifiers) > 1 or name.lower().startswith("stpme_"):
+        raise UsageError(
+            f"table_name must be a table of the current database, {job.database}, and not start with stpme_"
+        )
+    return qualifiers[0] if qualifiers else job.callers_schema, name
+
+
+def _spelled(options: LoadOptions, names: tuple[str, ...]) -> str:
+    """Those of the options that are not at their defaults, always in the same words."""
+    given, defaults = structs.asdict(options), structs.asdict(LoadOptions(options.source))
+    columns = sorted((role_named(key), str(choice)) for key, choice in (options.columns or {}).items())
+    given["columns"] = dict(columns) or None
+    return ", ".join(f"{name} := {given[name]!r}" for name in names if given[name] != defaults[name]) or "the defaults"

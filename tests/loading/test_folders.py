@@ -1,0 +1,50 @@
+"""Which files a source names, and which objects they stand for."""
+
+import gzip
+
+import pytest
+from logs import Fix, fleet, fleet_trips, frame, load, trips_in, write_csv
+from trips import rows
+
+from stpme_db import UsageError, load_trips
+
+
+def test_a_folder_of_unlike_files(con, tmp_path):
+    logs, plain = tmp_path / "logs", write_csv(tmp_path / "plain.csv", fleet()[:40])
+    write_csv(logs / "more" / "two.tsv", [fix[::-1] for fix in fleet()[40:80]], Fix._fields[::-1], delimiter="\t")
+    (logs / "one.csv.gz").write_bytes(gzip.compress(plain.read_bytes()))
+    (logs / "linked.csv").symlink_to(write_csv(tmp_path / "elsewhere.csv", fleet()[80:]))
+    write_csv(logs / ".ipynb_checkpoints" / "one.csv", fleet())
+    for name, text in {"README.txt": "Our logs", "failed.json": "", "march.xlsx": "PK"}.items():
+        (logs / name).write_text(text)
+    kept, stopped = load_trips(con, logs)
+    assert (kept["fixes"], stopped["fixes"], trips_in(con)) == (64, 62, fleet_trips())
+    assert f"1 of the files, such as {logs / 'march.xlsx'}" in kept["note"]
+
+
+def test_a_plain_name_is_a_table_if_there_is_one_and_else_a_folder(con, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_csv(tmp_path / "logs" / "a.csv", fleet())
+    con.execute("CALL load_trips('logs')")
+    con.execute("CREATE TEMP TABLE logs AS FROM 'logs/a.csv' LIMIT 63; CALL load_trips('logs', replace := true)")
+    assert trips_in(con) == fleet_trips()[:2]
+    with pytest.raises(UsageError, match=r"^lgos matches no file, folder or table"):
+        load(con, "lgos")
+
+
+def test_files_of_one_name_are_different_objects(con, tmp_path):
+    for folder, fixes in (("red", fleet()[:63]), ("blue", fleet()[63:])):
+        write_csv(tmp_path / folder / "log.csv", [fix[1:] for fix in fixes], Fix._fields[1:])
+    load(con, str(tmp_path / "*" / "log.csv"))
+    assert rows(con, "SELECT object_id, count(*) FROM trips GROUP BY 1 ORDER BY 1") == [("blue/log", 2), ("red/log", 2)]
+    with pytest.raises(UsageError, match="already with the object red/log, and this load has log"):
+        load(con, tmp_path / "red")
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet", "json"])
+def test_a_partition_names_the_object(con, tmp_path, kind):
+    con.register("raw", frame(fleet()))
+    fixes = "SELECT *, minute(ts) // 7 AS part FROM raw"
+    con.execute(f"COPY ({fixes}) TO '{tmp_path / 'logs'}' (FORMAT {kind}, PARTITION_BY (object_id, part))")
+    load(con, tmp_path / "logs")
+    assert trips_in(con) == fleet_trips()
