@@ -14,5 +14,3 @@ CREATE TABLE stpme_rejected_fixes (
     rule VARCHAR  -- where a later load may yet put the fix in a trip, the rule that it comes under
 );
 COMMENT ON TABLE stpme_rejected_fixes IS 'One row for each fix that load_trips left out, with its file and the reason.';
-
-INSERT INTO stpme_rejected_fixes BY NAME SELECT $table AS trips_table, * FROM new_rejects;

@@ -9,6 +9,3 @@ CREATE TABLE stpme_seams (
     reach_to TIMESTAMPTZ
 );
 COMMENT ON TABLE stpme_seams IS 'Places between trips from which load_trips can take up the log of an object.';
-
-INSERT INTO stpme_seams
-SELECT $table, object_id, trip_key, ts, coalesce(reach_from, '-infinity'), coalesce(reach_to, 'infinity') FROM new_seams;

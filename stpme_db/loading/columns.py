@@ -126,6 +126,7 @@ def listed(names: Sequence[str]) -> str:
     return ", ".join(name[:40] for name in names[:30]) + (", …" if len(names) > 30 else "")
 
 
+@lru_cache(maxsize=16_384)
 def _matches(pattern: str, name: str) -> bool:
     if " " in pattern:
         return re.search(pattern, words_of(name)) is not None

@@ -28,6 +28,7 @@ from stpme_db.udfs.errors import UsageError
 
 HEAD_BYTES = 16 << 10
 HEAD_ROWS = 60
+FULL_HEADER = 4  # a score that ends the search: an id, a time and a position
 OTHER_ENCODING = "{} is not {} text; set encoding := 'cp1252' if Excel saved it, or another such as 'latin-1' or 'gbk'"
 
 
@@ -112,13 +113,17 @@ def _layout(file: str, head: str, options: LoadOptions) -> Layout:
     if len(positions) > 2 and len(positions) == len(choices):
         return _layout_by_position(file, head, max(positions), options.skip_rows)
     named = [choice for choice in choices if not choice.isdecimal()]
-    splits = [(i, by, names) for by in ",;\t| " for i, names in _rows(head, by, options.skip_rows)]
-    splits.sort(key=lambda split: split[0])
-    scores = [_header_score(names, named) - (by == " ") / 2 if len(names) > 1 else 0 for _, by, names in splits]
-    row, delimiter, names = splits[scores.index(max(scores))] if splits else (0, ",", [])
-    if max(scores, default=0) >= 1.5 or (len(names) > 2 and not any(map(_is_number, names))):
-        return Layout(delimiter, row + 1, _distinct(names))
-    first = max((names for i, _, names in splits if i == options.skip_rows), key=len, default=[])
+    splits = sorted(
+        (Layout(by, i + 1, tuple(names)) for by in ",;\t| " for i, names in _rows(head, by, options.skip_rows)),
+        key=lambda split: split.skipped,
+    )
+    best, best_score = splits[0] if splits else Layout(",", 0, ()), 0.0
+    for split in splits:
+        if best_score < FULL_HEADER and (score := _header_score(split, named)) > best_score:
+            best, best_score = split, score
+    if best_score >= 1.5 or (len(best.names) > 2 and not any(map(_is_number, best.names))):
+        return best._replace(names=_distinct(best.names))
+    first = max((split.names for split in splits if split.skipped == options.skip_rows + 1), key=len, default=())
     raise UsageError(
         f"{file} has no header that names a time, a longitude and a latitude; it starts with {listed(first)}. Say "
         "which is which, by name or position: columns := {object_id: 1, ts: 2, lon: 3, lat: 4}. For a public data "
@@ -146,20 +151,22 @@ def _rows(head: str, delimiter: str, skipped: int) -> Iterator[tuple[int, list[s
         yield i, [field.strip() for field in fields]
 
 
-def _header_score(names: list[str], named: list[str]) -> int:
-    """How many of the things that a header should name this line names."""
-    if sum(map(_is_number, names)) > len(names) // 3:
+def _header_score(split: Layout, named: list[str]) -> float:
+    """How many of the things that a header should name this row names. Spaces, which split titles too, count less."""
+    names = split.names
+    if len(names) < 2 or sum(map(_is_number, names)) > len(names) // 3:
         return 0
     usual = sum(bool(candidates(role, names)) for role in ("lon", "lat", "ts", "date", "object_id", "trip_id"))
     whole = bool(candidates("geometry", names)) or any(words_of(name) in TRAJ_NAMES for name in names)
-    return usual + 2 * whole + sum(column_named(choice, names) is not None for choice in named)
+    chosen = sum(column_named(choice, names) is not None for choice in named)
+    return usual + 2 * whole + chosen - (split.delimiter == " ") / 2
 
 
 def _is_number(text: str) -> bool:
     return re.fullmatch(r"[-+]?\d[\d.,:/ T-]*Z?", text) is not None
 
 
-def _distinct(names: list[str]) -> tuple[str, ...]:
+def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(
         name if name and name not in names[:i] else f"{name} (column {i + 1})".strip() for i, name in enumerate(names)
     )

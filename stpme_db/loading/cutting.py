@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from duckdb import StarExpression
+from duckdb import DuckDBPyRelation, StarExpression
 from numpy.typing import NDArray
 
 from stpme_db.loading.checks import refuse_mixed_objects
@@ -130,7 +130,8 @@ def batches(reading: Reading, *, with_motion: bool, keeps_short_trips: bool = Fa
 def _batches(reading: Reading, with_motion: bool, keeps_short_trips: bool) -> Iterator[Batch]:
     thresholds, files = _thresholds(reading.options, keeps_short_trips), pa.array(reading.files, pa.string())
     waiting: list[pa.RecordBatch] = []
-    for fixes in _ordered_fixes(reading, with_motion):
+    columns = StarExpression(exclude=[] if with_motion else MOTION)
+    for fixes in (fixes for sort in _sorts(reading) for fixes in sort.select(columns).to_arrow_reader(BATCH_FIXES)):
         if len(waiting) > 1 or (waiting and len(waiting[0]) >= BATCH_FIXES):
             batch = Batch(pa.concat_batches(waiting), thresholds, files, is_last=False)
             yield batch
@@ -145,17 +146,19 @@ def _batches(reading: Reading, with_motion: bool, keeps_short_trips: bool) -> It
         yield Batch(pa.concat_batches(waiting), thresholds, files, is_last=True)
 
 
-def _ordered_fixes(reading: Reading, with_motion: bool) -> Iterator[pa.RecordBatch]:
+def _sorts(reading: Reading) -> Iterator[DuckDBPyRelation]:
     """DuckDB sorts in memory as far as it is allowed to, so it gets a range of objects at a time.
 
     Each range costs a scan, and for very many fixes one sort that spills is quicker.
     """
     job, starts = reading.job, []
-    if SORTED_FIXES < reading.usable <= MOST_RANGES * SORTED_FIXES:
+    if reading.usable > MOST_RANGES * SORTED_FIXES:
+        yield query(job, "trips/cutting/grouped_fixes")
+        return
+    if reading.usable > SORTED_FIXES:
         starts = job.table("trips/cutting/object_ranges", size=SORTED_FIXES, every=1000)[0].to_pylist()
     for low, high in pairwise(["", *starts, None]):
-        ordered = query(job, "trips/cutting/ordered_fixes", low=low, high=high)
-        yield from ordered.select(StarExpression(exclude=[] if with_motion else MOTION)).to_arrow_reader(BATCH_FIXES)
+        yield query(job, "trips/cutting/ordered_fixes", low=low, high=high)
 
 
 def _thresholds(options: LoadOptions, keeps_short_trips: bool) -> Thresholds:

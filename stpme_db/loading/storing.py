@@ -73,7 +73,7 @@ def _store_unusable(reading: Reading, writer: Job, target: Target) -> None:
         job.run("trips/storing/unusable_once")
     for rejects in job.con.table("unusable_fixes").to_arrow_reader():
         slot.fill(pa.table(rejects))
-        writer.run("trips/stpme_rejected_fixes")
+        writer.run("trips/storing/add_rejects")
 
 
 def _store_batches(reading: Reading, writer: Job, has_motion: bool, is_new: bool) -> Ints:
@@ -99,5 +99,5 @@ def _write(writer: Job, is_new: bool) -> None:
     if is_new:
         writer.run("trips/trips")
     writer.run("trips/storing/add_trips")
-    writer.run("trips/stpme_rejected_fixes")
-    writer.run("trips/stpme_seams")
+    writer.run("trips/storing/add_rejects")
+    writer.run("trips/storing/add_seams")

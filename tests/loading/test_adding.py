@@ -51,11 +51,13 @@ def test_piece_by_piece_gives_what_one_load_gives(con, rule, shuffled):
     assert rows(con, STORED.format("trips")) == rows(con, STORED.format("at_once"))
 
 
-def test_batches_and_ranges_leave_no_trace(con, monkeypatch):
+@pytest.mark.parametrize("most_ranges", [25, 1])
+def test_batches_and_ranges_leave_no_trace(con, monkeypatch, most_ranges):
     fixes = eventful(seed=9)
     at_once = load(con, fixes, table_name="at_once")
     monkeypatch.setattr(cutting, "BATCH_FIXES", 500)
     monkeypatch.setattr(cutting, "SORTED_FIXES", 2000)
+    monkeypatch.setattr(cutting, "MOST_RANGES", most_ranges)
     assert load(con, fixes) == at_once
     assert load(con, fixes) == {"kept": 0, "already loaded": len(fixes)}
     assert rows(con, STORED.format("trips")) == rows(con, STORED.format("at_once"))

@@ -25,6 +25,8 @@ TIMES = {
     "Spanish": lambda ts: f"{ts.astimezone(MADRID):%d/%m/%Y %I:%M:%S} a. m.",
     "wall clock": lambda ts: f"{ts.astimezone(MADRID):%Y-%m-%d %H:%M:%S.000}",
     "day first": lambda ts: f"{ts.astimezone(MADRID):%d/%m/%Y %H:%M:%S}",
+    "dots": lambda ts: f"{ts.astimezone(MADRID):%d.%m.%Y %H:%M:%S}",
+    "American": lambda ts: f"{ts.astimezone(MADRID):1/%d/%Y %I:%M:%S %p}",
     "month first": lambda ts: f"{ts.astimezone(MADRID):%m/%d/%y %I:%M:%S %p}",
     "month's name": lambda ts: f"{ts.astimezone(MADRID):%B %d, %Y %H:%M:%S}",
     "digits": lambda ts: f"{ts.astimezone(MADRID):%Y%m%d%H%M%S}",

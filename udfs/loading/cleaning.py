@@ -1,7 +1,7 @@
 """Repeated fixes and impossible jumps."""
 
 from stpme_db.udfs.clock import SECOND
-from stpme_db.udfs.jit import Bytes, Floats, Ints, kernel
+from stpme_db.udfs.jit import Bytes, Floats, Ints, inner_kernel, kernel
 from stpme_db.udfs.loading.logs import NEIGHBOURS, Logs, Origin, Outcome, apart_m, inlined, lower_median
 
 MOST_REPEATS = 256  # of one time, among which a stored twin is looked for
@@ -33,7 +33,7 @@ def _precedence(logs: Logs, fix: int) -> tuple[float, float, int, int]:
     return logs.lon[fix], logs.lat[fix], logs.origin[fix], logs.rule[fix]
 
 
-@kernel
+@inner_kernel
 def _repeat(logs: Logs, fix: int, best: int, first: int, end: int) -> Outcome:
     if logs.origin[fix] == Origin.NEW:
         for other in range(first, min(end, first + MOST_REPEATS)):
@@ -42,7 +42,7 @@ def _repeat(logs: Logs, fix: int, best: int, first: int, end: int) -> Outcome:
     return Outcome.DUPLICATE if _coincide(logs, fix, best) else Outcome.SAME_TIME_ELSEWHERE
 
 
-@kernel
+@inner_kernel
 def _coincide(logs: Logs, fix: int, other: int) -> bool:
     return logs.lon[fix] == logs.lon[other] and logs.lat[fix] == logs.lat[other]
 
@@ -87,19 +87,19 @@ def is_too_fast(logs: Logs, first: int, stop: int, step: int, least_mps: float, 
     return _speed_mps(logs, step) > min(TIMES_USUAL_SPEED * max(before, after), TOP_SPEED_MPS)
 
 
-@kernel
+@inner_kernel
 def _speed_mps(logs: Logs, step: int) -> float:
     return apart_m(logs, step, step + 1) * SECOND / (logs.ts[step + 1] - logs.ts[step])
 
 
-@kernel
+@inner_kernel
 def _usual_speed_mps(logs: Logs, start: int, end: int, scratch: Floats) -> float:
     for step in range(start, end):
         scratch[step - start] = _speed_mps(logs, step)
     return lower_median(scratch, end - start)
 
 
-@kernel
+@inner_kernel
 def _strays(logs: Logs, first: int, stop: int, step: int) -> tuple[int, int]:
     """The range of fixes to blame for a step: the fewest that leave the path and come back, or that end the log."""
     for count in range(1, LONGEST_STRAY + 1):
@@ -116,13 +116,13 @@ def _strays(logs: Logs, first: int, stop: int, step: int) -> tuple[int, int]:
     return step, step
 
 
-@kernel
+@inner_kernel
 def _comes_back(logs: Logs, left: int, rejoined: int) -> bool:
     out_m, back_m = apart_m(logs, left, left + 1), apart_m(logs, rejoined - 1, rejoined)
     return 2 * min(out_m, back_m) > max(out_m, back_m) and out_m + back_m > 3 * apart_m(logs, left, rejoined)
 
 
-@kernel
+@inner_kernel
 def _run_length(logs: Logs, fix: int, last: int, direction: int) -> int:
     """The fixes from this one to the log's end or a long silence, counted to one more than can be strays."""
     count = 1

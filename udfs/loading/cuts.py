@@ -4,7 +4,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from stpme_db.udfs.clock import HOUR, SECOND
-from stpme_db.udfs.jit import Bytes, Floats, Ints, kernel
+from stpme_db.udfs.jit import Bytes, Floats, Ints, inner_kernel, kernel
 from stpme_db.udfs.loading.cleaning import is_too_fast
 from stpme_db.udfs.loading.logs import NEIGHBOURS, Logs, Origin, Outcome, Rule, apart_m, inlined, lower_median
 
@@ -55,7 +55,7 @@ def cut_logs(logs: Logs, thresholds: Thresholds, cuts: Cuts, places: Ints, outco
                 start = i + 1
 
 
-@kernel
+@inner_kernel
 def longest_step(logs: Logs, thresholds: Thresholds, first: int, stop: int, fix: int, scratch: Floats) -> int:
     """How long the object may be silent after a fix before that is a gap."""
     if thresholds.gap:
@@ -94,7 +94,7 @@ def _link(logs: Logs, thresholds: Thresholds, first: int, stop: int, fix: int, s
     )
 
 
-@kernel
+@inner_kernel
 def _cut_at_stops(logs: Logs, thresholds: Thresholds, first: int, stop: int, cuts: Cuts) -> None:
     """A stop is all the overlapping stretches in which the object stays near the stretch's first fix."""
     began, ended, later = first, first - 1, first
@@ -117,7 +117,7 @@ def _stays(logs: Logs, radius_m: float, fix: int, later: int) -> bool:
     return other <= fix
 
 
-@kernel
+@inner_kernel
 def _mark_stop(logs: Logs, thresholds: Thresholds, began: int, ended: int, cuts: Cuts) -> None:
     for i in range(began, ended + 1):
         cuts.resting[i] = True
@@ -128,7 +128,7 @@ def _mark_stop(logs: Logs, thresholds: Thresholds, began: int, ended: int, cuts:
             cuts.links[i] = Link.ARRIVED
 
 
-@kernel
+@inner_kernel
 def _comes_to_rest(logs: Logs, thresholds: Thresholds, edge: int, far_edge: int, direction: int) -> int:
     """Going in from the edge of a stop, the fix at which the object has covered the last metres."""
     rest = edge

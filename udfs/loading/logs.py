@@ -10,11 +10,12 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from stpme_db.udfs.geo import METRES_PER_DEGREE, wrap_lon
-from stpme_db.udfs.jit import Bytes, Floats, Ints, compiler, kernel
+from stpme_db.udfs.jit import Bytes, Floats, Ints, compiler, inner_kernel, kernel
 
 NEIGHBOURS = 7  # the steps on each side from which a usual speed or interval is taken
 
-inlined = compiler(_nrt=False, forceinline=True)  # for what runs once a fix: a call copies every array's header
+# For what runs once a fix: a call copies every array's header.
+inlined = compiler(_nrt=False, no_cpython_wrapper=True, forceinline=True)
 
 
 class Rule(IntEnum):
@@ -71,7 +72,7 @@ def apart_m(logs: Logs, fix: int, other: int) -> float:
     return METRES_PER_DEGREE * math.sqrt(east * east + north * north)
 
 
-@kernel
+@inner_kernel
 def lower_median(values: Floats, count: int) -> float:
     """Of the first few values, which it sorts; 0 if there are none."""
     for i in range(1, count):

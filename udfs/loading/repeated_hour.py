@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from stpme_db.udfs.jit import Bytes, Floats, Ints, kernel
+from stpme_db.udfs.jit import Bytes, Floats, Ints, inner_kernel, kernel
 from stpme_db.udfs.loading.logs import Logs, apart_m
 
 NONE = -1
@@ -38,7 +38,7 @@ def _deal(logs: Logs, start: int, end: int, by_row: Ints, second: Bytes, came_fr
             _deal_by_path(logs, before, low, high, after, second, came_from)
 
 
-@kernel
+@inner_kernel
 def _deal_by_rows(ts: Ints, hour: int, rows: Ints, second: Bytes) -> bool:
     """Whether the rows are in time order, or its reverse, but for one step of most of the hour against it."""
     for direction in (1, -1):
@@ -53,7 +53,7 @@ def _deal_by_rows(ts: Ints, hour: int, rows: Ints, second: Bytes) -> bool:
     return False
 
 
-@kernel
+@inner_kernel
 def _deal_by_path(logs: Logs, before: int, low: int, high: int, after: int, second: Bytes, came_from: Bytes) -> None:
     """Keep the shortest dealing that gives the latest fix to each pass, and compare the best with not dealing."""
     # Each is the metres so far, the latest fix of the other pass, and the first fix of the second pass.
@@ -83,7 +83,7 @@ def _deal_by_path(logs: Logs, before: int, low: int, high: int, after: int, seco
             second[i] = after != NONE and logs.ts[after] - logs.ts[high - 1] < wait_before
 
 
-@kernel
+@inner_kernel
 def _resume_m(logs: Logs, latest: int, fix: int, high: int) -> float:
     """Starting a pass costs more than a step along the way would, or it would be a way to skip one."""
     if latest == NONE:
@@ -91,6 +91,6 @@ def _resume_m(logs: Logs, latest: int, fix: int, high: int) -> float:
     return apart_m(logs, latest, fix)
 
 
-@kernel
+@inner_kernel
 def _step_m(logs: Logs, fix: int, other: int) -> float:
     return 0.0 if fix == NONE or other == NONE else apart_m(logs, fix, other)

@@ -83,6 +83,11 @@ CASE
             WHEN value::VARCHAR LIKE '____-%Z' THEN stpme_instant(epoch_us(try_cast(value AS TIMESTAMP)), false)
             WHEN value::VARCHAR LIKE '____-__-_____:__:__.%' AND try_cast(substr(value::VARCHAR, 21) AS UINTEGER) IS NOT NULL
                 THEN 2 * epoch_us(try_cast(value AS TIMESTAMP)) + 1
+            WHEN value::VARCHAR LIKE '____-__-_____:__:__ UTC' THEN 2 * epoch_us(try_cast(value AS TIMESTAMP))
+            WHEN date_order = 'day first' AND replace(value::VARCHAR, '.', '/') LIKE '__/__/____ __:__:__'
+                THEN 2 * epoch_us(try_strptime(replace(value::VARCHAR, '.', '/'), '%d/%m/%Y %H:%M:%S')) + 1
+            WHEN date_order = 'month first' AND value::VARCHAR LIKE '%/____ %M'
+                THEN 2 * epoch_us(try_strptime(value::VARCHAR, '%m/%d/%Y %I:%M:%S %p')) + 1
             WHEN regexp_full_match(value::VARCHAR, '\d{4}-\d\d-\d\d[T ][\d:.]{8,}[+-][\d:]+')
                 THEN 2 * epoch_us(try_cast(value AS TIMESTAMPTZ))
         END,
