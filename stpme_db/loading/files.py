@@ -20,6 +20,7 @@ from stpme_db.names import format_of
 from stpme_db.udfs.errors import UsageError
 
 READERS = {"csv": csv_sheets, "parquet": parquet_sheets, "json": json_sheets, "gpx": gpx_sheets}
+DAY_OR_PART = re.compile(r"(?i)(19|20)\d\d([-_.]?)[01]\d\2[0-3]\d(?!\d)|(?<![a-z])(part|day)[-_. ]?\d[^/]*|data_\d+$")
 NOT_DATA = re.compile(r"(?i)(^|[/\\])(\.|__MACOSX|_delta_log|([_~]|(readme|licen[cs]e)\b|labels\.txt)[^/\\]*$)")
 
 
@@ -75,6 +76,11 @@ def objects_of(files: list[str], pattern: str | None) -> dict[str, str]:
         uses = Counter(names.values())
         objects |= {file: name for file, name in names.items() if uses[name] == 1}
     return {file: objects.get(file) or Path(file).name for file in files}
+
+
+def without_day_or_part(name: str, file: str) -> str:
+    """The object of a file with trip ids, whose trips may go on in the next day's file or the next part."""
+    return DAY_OR_PART.sub("", name).strip("/_-. ") or Path(file).parent.name or name
 
 
 def _object_in(path: str, pattern: str | None) -> str | None:

@@ -12,11 +12,7 @@ from stpme_db.udfs.loading.logs import RULES, Rule
 
 def find_trips_under_way(reading: Reading, as_of: pa.Array) -> None:
     """Make the job's table `under_way`: see sql/trips/live/under_way.sql."""
-    job = reading.job
-    job.con.register("asked", pa.table({"as_of": as_of}))
-    ((until, is_read),) = job.run("trips/live/as_of", clock=job.lend(clock_of(reading.timezone()))).fetchall()
-    if not is_read:
-        raise UsageError(f"as_of must be a time, such as now() or '2024-03-01 08:30:00+01', and not {as_of[0]}")
+    job, until = reading.job, _microseconds(reading, as_of)
     job.run("trips/live/hide", as_of=until, says_finished=reading.has("finished"), is_trip_a_row=reading.has_trip_a_row)
     _find_last_trips(reading, every_id=False)
     job.run("trips/live/under_way", as_of=until, stop_m=reading.options.stop_m)
@@ -31,6 +27,18 @@ def find_trips_to_predict(reading: Reading, as_of: str | None) -> None:
         reading.job.run("trips/live/objects")
         find_trips_under_way(reading, pa.array([as_of]))
         reading.job.run("trips/live/to_predict_as_of")
+
+
+def _microseconds(reading: Reading, as_of: pa.Array) -> int:
+    job = reading.job
+    if as_of.null_count:
+        return job.row("trips/live/newest")["ts"]
+    if getattr(as_of.type, "tz", None):  # such as now(), which need not wait for all the spellings to be planned
+        return as_of.cast(pa.timestamp("us"), safe=False)[0].value
+    job.con.register("asked", pa.table({"as_of": as_of}))
+    if (ts := job.row("trips/live/as_of", clock=job.lend(clock_of(reading.timezone())))["ts"]) is None:
+        raise UsageError(f"as_of must be a time, such as now() or '2024-03-01 08:30:00+01', and not {as_of[0]}")
+    return ts
 
 
 def _find_last_trips(reading: Reading, *, every_id: bool) -> None:

@@ -9,7 +9,7 @@ from msgspec import structs
 from stpme_db.job import Job
 from stpme_db.loading import checks, spelling, times
 from stpme_db.loading.csv_files import OTHER_ENCODING
-from stpme_db.loading.files import find_files, objects_of, sheets_of
+from stpme_db.loading.files import find_files, objects_of, sheets_of, without_day_or_part
 from stpme_db.loading.options import LoadOptions, with_preset
 from stpme_db.loading.queries import reporting
 from stpme_db.loading.roles import Roles
@@ -123,12 +123,15 @@ class Reading:
             raise UsageError(f"{sheet.files[0]}: {error}") from None
         rule, zone = self._rule(sheet, roles), None if options.timezone else times.fixed_zone(sheet, roles)
         has_objects, counts_seconds = "object_id" in roles.names, options.time_format == "epoch seconds"
+        names = [objects[file] for file in sheet.files]
+        if rule == Rule.TRIP_ID and not options.object_pattern:
+            names = list(map(without_day_or_part, names, sheet.files))
         job.variables["first_file"] = len(self.files)
         if len(sheet.files) > FEW_FILES:  # keeping many files in order doubles the time
             job.con.execute("SET SESSION preserve_insertion_order = false")
         job.run(
             "trips/reading/add_fixes",
-            objects=[objects[file] for file in sheet.files],
+            objects=names,
             has_objects=has_objects,
             rule=RULES[rule],
             date_order=date_order,
@@ -141,7 +144,7 @@ class Reading:
         if len(sheet.files) > FEW_FILES:
             job.con.execute("SET SESSION preserve_insertion_order = true")
         self.files += sheet.files
-        self.objects += [None if has_objects else objects[file] for file in sheet.files]
+        self.objects += [None if has_objects else name for name in names]
         self.roles.append(roles)
         job.run("trips/reading/past_180")
         checks.refuse_misread(job, roles, self.files)

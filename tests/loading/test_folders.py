@@ -3,7 +3,7 @@
 import gzip
 
 import pytest
-from logs import Fix, fleet, fleet_trips, frame, load, trips_in, write_csv
+from logs import Fix, Log, fleet, fleet_trips, frame, load, trips_in, write_csv
 from trips import rows
 
 from stpme_db import UsageError, load_trips
@@ -48,3 +48,14 @@ def test_a_partition_names_the_object(con, tmp_path, kind):
     con.execute(f"COPY ({fixes}) TO '{tmp_path / 'logs'}' (FORMAT {kind}, PARTITION_BY (object_id, part))")
     load(con, tmp_path / "logs")
     assert trips_in(con) == fleet_trips()
+
+
+@pytest.mark.parametrize(
+    ("name", "object_id"), [("2024-01-3{}", "logs"), ("van 7_2024013{}", "van 7"), ("part-0000{}-c000", "logs")]
+)
+def test_a_trip_id_goes_on_in_the_next_day_or_part(con, tmp_path, name, object_id):
+    fixes = Log(object_id).drive(10).fixes
+    for i, piece in enumerate([fixes[:9], fixes[9:]]):
+        file = tmp_path / "logs" / f"{name.format(i)}.csv"
+        load(con, write_csv(file, [(5, *fix[1:]) for fix in piece], ["trip_id", "ts", "lon", "lat"]))
+    assert trips_in(con) == [(fixes, True)]

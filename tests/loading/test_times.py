@@ -4,6 +4,8 @@ import random
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from logs import MORNING, Log, fleet, fleet_trips, frame, load, minutes_of, trips_in, write_csv
 from trips import value
@@ -42,6 +44,18 @@ def test_spellings(con, tmp_path, spelling):
     con.execute("SET TimeZone = 'Asia/Tokyo'")
     load(con, write_csv(tmp_path / "log.csv", [fix._replace(ts=TIMES[spelling](fix.ts)) for fix in fleet()]))
     assert trips_in(con) == fleet_trips()
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+@pytest.mark.parametrize("zone", [None, "UTC", "Asia/Tokyo"])
+def test_typed_times(con, tmp_path, unit, zone):
+    con.execute("SET TimeZone = 'America/Lima'")
+    fixes = fleet() if zone else on_the_wall_clock(fleet())
+    table = frame(fixes, ts=frame(fixes)["ts"].cast(pa.timestamp(unit, zone)))
+    pq.write_table(table, tmp_path / "log.parquet")
+    for source in (table, tmp_path / "log.parquet"):
+        load(con, source, replace=True)
+        assert trips_in(con) == fleet_trips()
 
 
 def test_a_date_and_a_time_in_the_afternoon(con, tmp_path):

@@ -72,9 +72,11 @@ try(stpme_instant(
 -- A cast to TIMESTAMP drops an offset or a PM without a word, so it gets only text that can hold neither.
 CREATE OR REPLACE TEMP MACRO stpme_time(value, date_order, epoch_seconds) AS
 CASE
-    WHEN typeof(value) = 'TIMESTAMP WITH TIME ZONE' THEN stpme_instant(epoch_us(try_cast(value AS TIMESTAMPTZ)), false)
+    WHEN typeof(value) IN ('TIMESTAMP WITH TIME ZONE', 'TIMESTAMPTZ_NS')
+        THEN stpme_instant(epoch_us(try_cast(value AS TIMESTAMPTZ)), false)
     WHEN typeof(value) LIKE 'TIMESTAMP%' THEN stpme_instant(epoch_us(try_cast(value AS TIMESTAMP)), true)
-    WHEN typeof(value) <> 'VARCHAR' THEN stpme_time_of_number(try_cast(value AS DOUBLE), epoch_seconds)
+    WHEN typeof(value) <> 'VARCHAR' AND typeof(value) NOT LIKE 'ENUM%'
+        THEN stpme_time_of_number(try_cast(value AS DOUBLE), epoch_seconds)
     WHEN NOT contains(value::VARCHAR, ':') AND stpme_number(value) IS NOT NULL
         THEN stpme_time_of_number(stpme_number(value), epoch_seconds)
     ELSE coalesce(
