@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
-from duckdb import FunctionExpression
+from duckdb import Expression, FunctionExpression
 
 from stpme_db.loading.columns import NAMES, candidates, chosen, listed, only, words_of
 from stpme_db.loading.options import LoadOptions
@@ -43,7 +43,7 @@ class Roles:
 
     def values(self, name: str) -> list[str]:
         """The first values of a column, as text, without those that are missing."""
-        return [value for value in self._sample[name] if value and value.strip()]
+        return [value for value in self._sample[name] if value]
 
     @property
     def has_lists(self) -> bool:
@@ -59,7 +59,7 @@ class Roles:
         """Of the columns that may have a role: others may not even be valid text."""
         names = [name for name in self._sheet.columns if any(candidates(role, [name]) for role in NAMES)]
         names = list(dict.fromkeys(names + list(self.names.values())))
-        texts = [self._sheet.columns[name].cast("VARCHAR").alias(str(i)) for i, name in enumerate(names)]
+        texts = [self._text(name).alias(str(i)) for i, name in enumerate(names)]
         rows = self._sheet.rows.select(*texts).limit(SAMPLE_ROWS).fetchall()
         return {name: [row[i] for row in rows] for i, name in enumerate(names)}
 
@@ -123,8 +123,11 @@ class Roles:
                 )
 
     def _is_filled(self, name: str) -> bool:
-        has_text = FunctionExpression("stpme_has_text", self._sheet.columns[name])
-        return bool(self.values(name) or self._sheet.rows.filter(has_text).select(has_text).limit(1).fetchall())
+        text = self._text(name)
+        return bool(self.values(name) or self._sheet.rows.filter(text.isnotnull()).select(text).limit(1).fetchall())
+
+    def _text(self, name: str) -> Expression:
+        return FunctionExpression("stpme_text", self._sheet.columns[name])
 
     def _has_lines(self) -> bool:
         return any(re.search(r"(?i)linestring|\[\s*\[|^0102", shape[:200]) for shape in self._shapes())

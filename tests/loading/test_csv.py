@@ -26,6 +26,7 @@ SAVED_AS = {
     "rows numbered by ArcGIS": f"OBJECTID,{HEADER}" + "".join(f"{i},{line}" for i, line in enumerate(LINES)),
     "ids kept as text for Excel": TEXT.replace("007,", '="007",'),
     "ids with no-break spaces and padding": TEXT.replace("cab 2", "cab\xa02", 9).replace("007,", "007\0,", 9),
+    "a column of trip ids that is all NULL": TEXT.replace("street", "trip_id").replace("Mayor", "NULL"),
     "a row of 3 MB": TEXT.replace("Mayor", "x" * 3_000_000, 1),
     "blank rows": TEXT.replace("Mayor\n", "Mayor\n\n,,,,\n", 3),
     "any order": HEADER + "".join(random.Random(1).sample(LINES, len(LINES))),

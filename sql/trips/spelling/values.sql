@@ -7,6 +7,8 @@ CREATE OR REPLACE TEMP MACRO stpme_has_text(value) AS coalesce(regexp_matches(va
 CREATE OR REPLACE TEMP MACRO stpme_is_missing(value) AS
 coalesce(regexp_full_match(value::VARCHAR, '(?i)\s*(|-|null|none|nan|nat|n/?a|#n/a|\\N)\s*'), true);
 
+CREATE OR REPLACE TEMP MACRO stpme_text(value) AS CASE WHEN NOT stpme_is_missing(value) THEN value::VARCHAR END;
+
 -- 12,5 and −12.5 as well as 12.5.
 CREATE OR REPLACE TEMP MACRO stpme_number(value) AS
 coalesce(try_cast(value AS DOUBLE), try_cast(translate(value::VARCHAR, ',−', '.-') AS DOUBLE));
