@@ -31,7 +31,7 @@ def find_files(job: Job, source: str | list[str], skipped: list[str] | None = No
     """
     found: list[str] = []
     for given in [source] if isinstance(source, str) else source:
-        path = Path(given).expanduser().absolute()
+        path = Path(given).expanduser()
         pattern = glob.escape(str(path)) if path.exists() else str(path)
         files = [
             file for (file,) in job.run("trips/sheets/files", pattern=pattern + "/**/*" * path.is_dir()).fetchall()

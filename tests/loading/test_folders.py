@@ -59,3 +59,11 @@ def test_a_trip_id_goes_on_in_the_next_day_or_part(con, tmp_path, name, object_i
         file = tmp_path / "logs" / f"{name.format(i)}.csv"
         load(con, write_csv(file, [(5, *fix[1:]) for fix in piece], ["trip_id", "ts", "lon", "lat"]))
     assert trips_in(con) == [(fixes, True)]
+
+
+@pytest.mark.parametrize("source", [".", "*", "../logs [old]"])
+def test_relative_paths(con, tmp_path, monkeypatch, source):
+    monkeypatch.chdir(write_csv(tmp_path / "logs [old]" / "a.csv", fleet()).parent)
+    (tmp_path / "logs [old]" / ".DS_Store").write_bytes(b"\0\0\0\1Bud1")
+    load(con, source)
+    assert trips_in(con) == fleet_trips()
