@@ -35,10 +35,11 @@ _writing: defaultdict[tuple[str, str], threading.Lock] = defaultdict(threading.L
 def macro_of(name: str) -> str:
     """The statement that creates a procedure's macro. An option left NULL takes its default."""
     names = [f'"{field}"' for field in PROCEDURES[name].options.__struct_fields__]
+    values = [f"stpme_table_or_path({names[0]})" if PROCEDURES[name].takes_files else names[0], *names[1:]]
     return Template(sql_text("calls/procedure")).substitute(
         name=name,
         parameters=", ".join([names[0], *(f"{option} := NULL" for option in names[1:])]),
-        options=", ".join(f"{option}: {option}" for option in names),
+        options=", ".join(f"{option}: {value}" for option, value in zip(names, values, strict=True)),
     )
 
 

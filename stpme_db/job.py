@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
+from string import Template
 from typing import Any
 
 import duckdb
@@ -44,6 +45,7 @@ class Job:
             self.con.execute(f"SET SESSION {setting}")
         self.database, self.callers_schema = database, schema
         self.variables: dict[str, Any] = {}  # the $names that every file may use
+        self.tables: dict[str, str] = {}  # the $names that stand for a table, each with its quoted name
         self.rehearsing = False  # if set, stored tables are made as TEMP tables, which hide the real ones
         self._progress = progress
         self._lent: list[Handle] = []
@@ -69,7 +71,7 @@ class Job:
 
         A file named stpme_* makes a stored table or view. A table's definition runs only where it is missing.
         """
-        statements = self.con.extract_statements(sql_text(name))
+        statements = self.con.extract_statements(Template(sql_text(name)).safe_substitute(self.tables))
         if Path(name).name.startswith("stpme_"):
             self.create(name)
             statements = [statement for statement in statements if not _defines(statement)]

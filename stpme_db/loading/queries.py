@@ -4,7 +4,6 @@ import glob
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from string import Template
 from typing import Any
 
 import duckdb
@@ -37,13 +36,6 @@ def query(job: Job, name: str, **values: Any) -> duckdb.DuckDBPyRelation:
     for key, value in values.items():
         job.con.execute(f"SET VARIABLE {key} = ?", [value])
     return job.con.sql(sql_text(name))
-
-
-def run_on_trips(job: Job, name: str, **variables: Any) -> duckdb.DuckDBPyConnection:
-    """Like `job.run`, where $trips is the quoted name of a table."""
-    for statement in job.con.extract_statements(Template(sql_text(name)).safe_substitute(trips=job.variables["trips"])):
-        job.con.execute(statement, {key: (job.variables | variables)[key] for key in statement.named_parameters})
-    return job.con
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from stpme_db.job import Job
 from stpme_db.loading.cutting import batches
-from stpme_db.loading.queries import Slot, run_on_trips
+from stpme_db.loading.queries import Slot
 from stpme_db.loading.reading import Reading
 from stpme_db.loading.target import Target
 from stpme_db.udfs.jit import Ints
@@ -25,11 +25,11 @@ class Stored(NamedTuple):
 def store(reading: Reading, writer: Job, target: Target) -> Stored:
     """The reading's job streams the logs, so another one writes. It is left to commit."""
     job = reading.job
-    writer.variables = job.variables
+    writer.variables, writer.tables = job.variables, job.tables
     writer.con.register("new_files", target.admit(reading))
     if target.is_added_to:
-        ((trips_before, _),) = run_on_trips(job, "trips/storing/trip_counts").fetchall()
-        has_motion = "speed_mps" in str(job.con.sql(f"SELECT traj FROM {job.variables['trips']}").types[0])
+        trips_before = job.row("trips/storing/trip_counts")["trips"]
+        has_motion = "speed_mps" in str(job.con.sql(f"SELECT traj FROM {job.tables['trips']}").types[0])
         _reopen(reading, writer)
     else:
         trips_before, has_motion = 0, reading.has("heading", "speed")
@@ -40,15 +40,15 @@ def store(reading: Reading, writer: Job, target: Target) -> Stored:
     counts = _store_batches(reading, writer, has_motion, is_new=not target.is_added_to)
     if reading.usable and reading.has_trip_ids:
         writer.con.register("new_keys", job.table("trips/storing/new_keys"))
-        run_on_trips(writer, "trips/storing/distinct_trip_ids")
-    ((trips, finished),) = run_on_trips(writer, "trips/storing/trip_counts").fetchall()
-    return Stored(dict(zip(OUTCOMES, counts.tolist(), strict=True)), trips - trips_before, trips, finished)
+        writer.run("trips/storing/distinct_trip_ids")
+    now = writer.row("trips/storing/trip_counts")
+    return Stored(dict(zip(OUTCOMES, counts.tolist(), strict=True)), now["trips"] - trips_before, **now)
 
 
 def _start_anew(writer: Job) -> None:
     for table in ("stpme_rejected_fixes", "stpme_seams", "stpme_loaded_files", "stpme_trips_tables"):
         writer.create(f"trips/{table}")
-    run_on_trips(writer, "trips/storing/start_anew")
+    writer.run("trips/storing/start_anew")
     writer.run("trips/stpme_trips_tables")
 
 
@@ -58,12 +58,12 @@ def _reopen(reading: Reading, writer: Job) -> None:
     ((earliest,),) = job.run("trips/storing/reopened").fetchall()
     if earliest is None:
         return
-    stored_files = run_on_trips(job, "trips/storing/stored_fixes", earliest=earliest, files=len(reading.files))
+    stored_files = job.run("trips/storing/stored_fixes", earliest=earliest, files=len(reading.files))
     reading.files += [file for (file,) in stored_files.fetchall()]
     writer.con.register("reopened", job.con.table("reopened").to_arrow_table())
     for table in ("reopened_trips", "reopened_rejects"):
         writer.con.register(table, job.con.table(table).filter("is_replaced").select("row").to_arrow_table())
-    run_on_trips(writer, "trips/storing/remove_reopened", earliest=earliest)
+    writer.run("trips/storing/remove_reopened", earliest=earliest)
 
 
 def _store_unusable(reading: Reading, writer: Job, target: Target) -> None:
@@ -97,7 +97,7 @@ def _store_batches(reading: Reading, writer: Job, has_motion: bool, is_new: bool
 
 def _write(writer: Job, is_new: bool) -> None:
     if is_new:
-        run_on_trips(writer, "trips/trips")
-    run_on_trips(writer, "trips/storing/add_trips")
+        writer.run("trips/trips")
+    writer.run("trips/storing/add_trips")
     writer.run("trips/storing/add_rejects")
     writer.run("trips/storing/add_seams")

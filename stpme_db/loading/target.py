@@ -26,7 +26,7 @@ class Target:
         schema, name = _place(job, options.table_name)
         key = ".".join(part if re.fullmatch(r"\w+", part) else quoted(part) for part in (schema, name)).lower()
         thresholds = _spelled(options, THRESHOLDS)
-        job.variables["trips"] = quoted(job.database, schema, name)
+        job.tables["trips"] = quoted(job.database, schema, name)
         job.variables |= {"table": key, "schema": schema, "name": name, "thresholds": thresholds}
 
         columns = {column for (column,) in job.run("trips/storing/columns_of_table", database=job.database).fetchall()}

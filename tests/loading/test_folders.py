@@ -22,6 +22,16 @@ def test_a_folder_of_unlike_files(con, tmp_path):
     assert f"1 of the files, such as {logs / 'march.xlsx'}" in kept["note"]
 
 
+def test_a_plain_name_is_a_table_if_there_is_one_and_else_a_folder(con, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_csv(tmp_path / "logs" / "a.csv", fleet())
+    con.execute("CALL load_trips('logs')")
+    con.execute("CREATE TEMP TABLE logs AS FROM 'logs/a.csv' LIMIT 63; CALL load_trips('logs', replace := true)")
+    assert trips_in(con) == fleet_trips()[:2]
+    with pytest.raises(UsageError, match=r"^lgos matches no file, folder or table"):
+        load(con, "lgos")
+
+
 def test_files_of_one_name_are_different_objects(con, tmp_path):
     for folder, fixes in (("red", fleet()[:63]), ("blue", fleet()[63:])):
         write_csv(tmp_path / folder / "log.csv", [fix[1:] for fix in fixes], Fix._fields[1:])

@@ -20,7 +20,7 @@ NOT_FIGURES = ("method", "share", "holdout", "note")
 @existing_database
 @click.argument("files", metavar="[FILE]...", nargs=-1, type=click.Path(path_type=Path))
 @options_of(EvaluateOptions)
-@options_of(LoadOptions, "source", "table_name", "speed_unit")
+@options_of(LoadOptions, "source", "speed_unit")
 @click.option("--read-only", is_flag=True, help="Open the database so that other readers can too; store nothing.")
 @output
 def evaluate(
