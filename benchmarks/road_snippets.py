@@ -39,7 +39,7 @@ QUESTIONS = {
 ENDS = """SELECT epoch(b.ts - a.ts) AS seconds, a.lon, a.lat, b.lon AS to_lon, b.lat AS to_lat,
     to_lon - a.lon AS east, to_lat - a.lat AS north, metres(a, b) AS m,
     hour(began) + minute(began) / 60 AS h, dayofweek(began) AS d
-FROM (SELECT traj[1] AS a, traj[-1] AS b, timezone('America/Los_Angeles', a.ts) AS began FROM {})"""
+FROM (SELECT traj[1] AS a, traj[-1] AS b, timezone('America/Los_Angeles', traj[1].ts) AS began FROM {})"""
 
 
 def ask(con: duckdb.DuckDBPyConnection, options: str) -> list[tuple[float, ...]]:

@@ -62,7 +62,7 @@ def calibrate(model: RoadModel, held: Tracks, threads: int) -> Calibration:
         return answers[is_usable], (held.ts[truth] - last_ts(tracks))[is_usable] / SECOND
 
     with ThreadPoolExecutor(threads) as pool:
-        asked = [(origins, last_fixes(held), 1), (head, last, 1), (others, hidden), (head, hidden)]
+        asked = [(origins, last_fixes(held), 1), (head, last, 0.25), (others, hidden), (head, hidden)]
         whole, rest, past, near = pool.map(lambda question: times(*question), asked)
         past_radius, future_radius = pool.map(radius, [others, head])
     return Calibration(

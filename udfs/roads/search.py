@@ -97,7 +97,7 @@ def _enter(links: Records, work: Work, v: int, origin: int, turn: int, from_m: f
             before = work.visits[origin]
             visit.fix, visit.before, visit.order = before.fix, before.link, max(visit.order, before.order + 1e-6)
             visit.driven_m, visit.usual_s = visit.driven_m + before.driven_m, visit.usual_s + before.usual_s
-        push(work.queue, state.queued, cost + GREED * state.cost_per_m * visit.left_m, v)
+        push(work.queue, state.queued, cost + state.cost_per_left_m * visit.left_m, v)
         state.queued += 1
 
 
@@ -164,6 +164,7 @@ def search(roads: Roads, work: Work, older: int, last: int, k: int, candidates: 
     state.visits = state.entries = state.queued = 0
     state.goal, state.is_ahead = k, k == state.fixes - 1 and math.isnan(work.fixes[k].s)
     state.cost_per_m = detour_cost_per_m(apart_m(point_of(work.fixes[last]), goal))
+    state.cost_per_left_m = state.cost_per_m * (1.0 if roads.variant == SHORTEST_PATH else GREED)  # its turns are free
     for c in range(candidates):
         work.visits[_visit(links, work, work.candidates[c].link, goal)].is_goal = True
     best = _set_out(links, work, last, last, goal, candidates)
