@@ -109,6 +109,13 @@ def test_a_stretch_off_the_map_is_bridged_by_unlikely_edges(town):
     assert route[0]["probability"] > 0.9 > 0.2 > route[3]["probability"]
 
 
+def test_a_short_stretch_off_the_map_is_unlikely_too(town):
+    fixes = drive([(80, 0), (1350, 0)], 15)  # the two fixes between 380 and 830 m stray
+    for fix in fixes[3:5]:
+        fix[2] -= 300
+    assert [row["probability"] < 0.5 for row in town.match(fixes)] == [False, False, True, True, False, False, False]
+
+
 def test_roads_that_do_not_meet_give_a_row_for_the_gap(con):
     town = Town(con, [((0, 0), (1000, 0)), ((3000, 0), (4000, 0))])
     first, gap, second = town.match(drive([(100, 0), (3900, 0)], 20))

@@ -8,7 +8,7 @@ from stpme_db.udfs.clock import SECOND
 from stpme_db.udfs.jit import Records
 from stpme_db.udfs.roads.jit import inner
 from stpme_db.udfs.roads.model import Roads
-from stpme_db.udfs.roads.motion import PATIENCE_S
+from stpme_db.udfs.roads.motion import BURST_S
 from stpme_db.udfs.roads.network import MIN_EDGE_M, Network
 from stpme_db.udfs.roads.work import NONE, Work
 
@@ -53,7 +53,7 @@ def _probability(work: Work, first: int, end: int, count: int) -> float:
     for n in range(earlier.first_node, later.end_node):
         entered += work.nodes[n].entered * (work.nodes[n].link == pieces[first].link)
     before, after = pieces[_piece_at_fix(work, first, -1, 1, count)], pieces[_piece_at_fix(work, first, 1, 1, count)]
-    is_bridge = end - first == 1 and after.fix - before.fix > 2 and after.end_s - before.end_s > PATIENCE_S
+    is_bridge = end - first == 1 and after.fix - before.fix > 2 and after.end_s - before.end_s > BURST_S
     return min(max(entered, 0.0), 1.0) / (after.fix - before.fix if is_bridge else 1)
 
 

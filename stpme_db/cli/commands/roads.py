@@ -47,7 +47,7 @@ def train(db: Path, source: str, output: Path | None, **options: Any) -> None:
 @existing_database
 @files
 @click.option("--model", default="default", show_default=True, help="The model's name.")
-@options_of(LoadOptions, "source", "table_name")
+@options_of(LoadOptions, "source")
 @output
 def match(db: Path, files: tuple[Path, ...], model: str, output: Path | None, **options: Any) -> None:
     """Give each trip's edges, with times and probabilities, by the roads in the database DB, which is only read.
