@@ -37,7 +37,7 @@ def load_trips(job: Job, options: StoreOptions) -> list[Loaded]:
 
     job.con.commit()  # this job only reads
     target, reading = Target(job, options), Reading(job, options)
-    reading.earlier_timezone = target.earlier_timezone
+    target.inform(reading)
     if is_path(options.source):
         reading.read_files()
     else:

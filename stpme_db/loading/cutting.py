@@ -77,7 +77,7 @@ class Batch:
 
     def rejects(self) -> pa.Table:
         logs, outcomes = self._logs, self._outcomes
-        rows = np.flatnonzero(self._is_judged & (outcomes != Outcome.KEPT) & (outcomes != Outcome.ALREADY_LOADED))
+        rows = np.flatnonzero(self._is_judged & (outcomes != Outcome.KEPT))
         is_final = outcomes[rows] == Outcome.DUPLICATE
         return pa.table(
             self._ids(rows)

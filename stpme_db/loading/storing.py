@@ -30,19 +30,24 @@ def store(reading: Reading, writer: Job, target: Target) -> Stored:
     if target.is_added_to:
         trips_before = job.row("trips/storing/trip_counts")["trips"]
         has_motion = "speed_mps" in str(job.con.sql(f"SELECT traj FROM {job.tables['trips']}").types[0])
-        _reopen(reading, writer)
+        already_loaded = _drop_already_loaded(reading)
+        earliest = _reopen(reading, writer)
     else:
-        trips_before, has_motion = 0, reading.has("heading", "speed")
+        trips_before, has_motion, already_loaded, earliest = 0, reading.has("heading", "speed"), 0, None
         _start_anew(writer)
     writer.run("trips/stpme_loaded_files", timezone=reading.guessed_timezone)
     if reading.problems:
         _store_unusable(reading, writer, target)
+    writer.tables["cut_trips"] = writer.tables["trips"] if earliest is None else "recut_trips"
     counts = _store_batches(reading, writer, has_motion, is_new=not target.is_added_to)
+    if earliest is not None:
+        writer.run("trips/storing/merge_trips", earliest=earliest)
     if reading.usable and reading.has_trip_ids:
         writer.con.register("new_keys", job.table("trips/storing/new_keys"))
         writer.run("trips/storing/distinct_trip_ids")
     now = writer.row("trips/storing/trip_counts")
-    return Stored(dict(zip(OUTCOMES, counts.tolist(), strict=True)), now["trips"] - trips_before, **now)
+    outcomes = dict(zip(OUTCOMES, counts.tolist(), strict=True)) | {"already loaded": already_loaded}
+    return Stored(outcomes, now["trips"] - trips_before, **now)
 
 
 def _start_anew(writer: Job) -> None:
@@ -52,18 +57,24 @@ def _start_anew(writer: Job) -> None:
     writer.run("trips/stpme_trips_tables")
 
 
-def _reopen(reading: Reading, writer: Job) -> None:
-    """Take back the stored fixes that the new ones bear on."""
+def _drop_already_loaded(reading: Reading) -> int:
+    job = reading.job
+    return job.run("trips/storing/already_loaded", **job.row("trips/storing/span")).fetchall()[0][0]
+
+
+def _reopen(reading: Reading, writer: Job) -> int | None:
+    """Take back the stored fixes that the new ones bear on, and return the time of the earliest, if there are any."""
     job = reading.job
     ((earliest,),) = job.run("trips/storing/reopened").fetchall()
     if earliest is None:
-        return
+        return None
     stored_files = job.run("trips/storing/stored_fixes", earliest=earliest, files=len(reading.files))
     reading.files += [file for (file,) in stored_files.fetchall()]
     writer.con.register("reopened", job.con.table("reopened").to_arrow_table())
     for table in ("reopened_trips", "reopened_rejects"):
         writer.con.register(table, job.con.table(table).filter("is_replaced").select("row").to_arrow_table())
     writer.run("trips/storing/remove_reopened", earliest=earliest)
+    return earliest
 
 
 def _store_unusable(reading: Reading, writer: Job, target: Target) -> None:

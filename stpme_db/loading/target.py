@@ -41,9 +41,15 @@ class Target:
                 f"{options.table_name} was cut with {listing[0][0]}, and this load has {thresholds}; {ADVICE}"
             )
 
-    def earlier_timezone(self) -> str | None:
+    def inform(self, reading: Reading) -> None:
+        """Let a reading go by what earlier loads have settled and stored."""
+        if self.is_added_to:
+            reading.earlier_timezone = self._earlier_timezone
+            self._job.run("trips/storing/earlier_fixes")
+
+    def _earlier_timezone(self) -> str | None:
         """So that a lorry's clock does not change with the place where it spends most of a day."""
-        return self._job.run("trips/storing/earlier_timezone").fetchall()[0][0] if self.is_added_to else None
+        return self._job.run("trips/storing/earlier_timezone").fetchall()[0][0]
 
     def admit(self, reading: Reading) -> pa.Table:
         """The rows for stpme_loaded_files. A file read in two ways would be stored twice, or not corrected."""

@@ -72,15 +72,61 @@ def test_a_trip_across_midnight_is_finished_by_the_next_day(con):
     assert minutes_of(con, start) == [(0, 20, True)]
 
 
-def test_a_small_batch_rewrites_only_the_last_trips(con):
+def test_a_small_batch_leaves_the_other_trips_in_place(con):
     log = Log()
     for _ in range(30):
         log.drive(10).wait(10)
     load(con, log.fixes)
-    con.execute("ALTER TABLE trips ADD COLUMN is_untouched BOOLEAN; UPDATE trips SET is_untouched = true")
+    before = rows(con, "SELECT rowid, * FROM trips")
     load(con, log.drive(1).fixes[-2:])
-    assert value(con, "SELECT count(is_untouched) FROM trips") >= 26
-    assert len(trips_in(con)) == 31
+    assert rows(con, "SELECT rowid, * FROM trips")[:-1] == before
+
+
+def test_a_repeated_load_writes_no_row(con):
+    places = "SELECT rowid FROM trips UNION ALL SELECT rowid FROM stpme_rejected_fixes ORDER BY 1"
+    load(con, fleet())
+    before = rows(con, places)
+    load(con, fleet())
+    assert rows(con, places) == before
+
+
+@pytest.mark.parametrize(
+    ("first", "invoices"),
+    [
+        (lambda fixes: fixes, ["at 0", "at 40"]),
+        (lambda fixes: fixes[:20], ["at 0", "none yet"]),
+        (lambda fixes: fixes[20:], ["at 10", "at 40"]),
+        (lambda fixes: fixes[:10] + fixes[40:], ["at 20", "at 40"]),
+    ],
+    ids=["again", "grows at its end", "grows at its start", "two become one"],
+)
+def test_a_users_columns_stay_with_their_trips(con, first, invoices):
+    fixes = Log().drive(30).wait(10).drive(5).wait(10).fixes
+    load(con, fixes, table_name="at_once")
+    load(con, first(fixes))
+    con.execute(
+        "ALTER TABLE trips ADD COLUMN invoice TEXT DEFAULT 'none yet'; CREATE UNIQUE INDEX i ON trips (trip_id)"
+    )
+    con.execute("UPDATE trips SET invoice = if(len(traj) > 10, 'at ' || minute(start_ts), NULL)")
+    load(con, fixes)
+    assert [invoice for (invoice,) in rows(con, "SELECT invoice FROM trips ORDER BY start_ts")] == invoices
+    assert rows(con, STORED.format("trips")) == rows(con, STORED.format("at_once"))
+
+
+def test_a_copy_without_seconds_adds_nothing(con):
+    fixes = Log(start=MORNING + timedelta(seconds=7), every_s=20).drive(10).wait(10).fixes
+    load(con, fixes)
+    assert load(con, [fix._replace(ts=fix.ts.replace(second=0)) for fix in fixes]) == {"kept": 0, "already loaded": 61}
+
+
+@pytest.mark.parametrize(
+    ("spelled", "meant"),
+    [("101,0", "101"), ("101.0", "101"), ("101,000000", "101"), ("1.000", "1.000"), ("1,10", "1,10")],
+)
+def test_an_id_written_as_a_float_is_the_same_object(con, tmp_path, spelled, meant):
+    load(con, Log(meant).drive(10).fixes)
+    file = write_csv(tmp_path / "log.csv", Log(spelled).drive(10).fixes, delimiter=";")
+    assert load(con, file) == {"kept": 0, "already loaded": 21}
 
 
 def test_the_same_file_twice_adds_nothing(con, tmp_path):

@@ -4,7 +4,6 @@ from stpme_db.udfs.clock import SECOND
 from stpme_db.udfs.jit import Bytes, Floats, Ints, inner_kernel, kernel
 from stpme_db.udfs.loading.logs import NEIGHBOURS, Logs, Origin, Outcome, apart_m, inlined, lower_median
 
-MOST_REPEATS = 256  # of one time, among which a stored twin is looked for
 LEAST_JUMP_M = 150.0  # a shorter step is noise, however fast
 LEAST_JUMP_MPS = 30.0
 TIMES_USUAL_SPEED = 4.0
@@ -24,22 +23,14 @@ def mark_repeats(logs: Logs, outcomes: Bytes) -> None:
                 best = end if _precedence(logs, end) < _precedence(logs, best) else best
                 end += 1
             for i in range(first, end):
-                outcomes[i] = Outcome.KEPT if i == best else _repeat(logs, i, best, first, end)
+                outcomes[i] = Outcome.DUPLICATE if _coincide(logs, i, best) else Outcome.SAME_TIME_ELSEWHERE
+            outcomes[best] = Outcome.KEPT
             first = end
 
 
 @inlined
 def _precedence(logs: Logs, fix: int) -> tuple[float, float, int, int]:
     return logs.lon[fix], logs.lat[fix], logs.origin[fix], logs.rule[fix]
-
-
-@inner_kernel
-def _repeat(logs: Logs, fix: int, best: int, first: int, end: int) -> Outcome:
-    if logs.origin[fix] == Origin.NEW:
-        for other in range(first, min(end, first + MOST_REPEATS)):
-            if logs.origin[other] != Origin.NEW and _coincide(logs, fix, other):
-                return Outcome.ALREADY_LOADED
-    return Outcome.DUPLICATE if _coincide(logs, fix, best) else Outcome.SAME_TIME_ELSEWHERE
 
 
 @inner_kernel

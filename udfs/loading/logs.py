@@ -45,7 +45,6 @@ class Outcome(IntEnum):
     IMPOSSIBLE_JUMP = 4
     DUPLICATE = 5
     SAME_TIME_ELSEWHERE = 6
-    ALREADY_LOADED = 7
 
 
 RULES = [rule.name.lower() for rule in Rule]

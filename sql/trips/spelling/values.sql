@@ -45,14 +45,19 @@ coalesce(
     END
 );
 
--- An id is text, so 007 stays 007. But 7.0 is what a data frame makes of 7, and ="007" what a spreadsheet is given.
+-- An id is text, so 007 stays 007. But 7.0, 7,0 or 7.000000 is what a data frame makes of 7, and ="007" what a
+-- spreadsheet is given. 7.000 may be seven thousand.
 CREATE OR REPLACE TEMP MACRO stpme_id(text) AS
 CASE
     WHEN text IN ('NULL', 'null', '\N', 'None', 'nan', 'NaN', 'NA', 'N/A', '#N/A', '-') THEN NULL
-    WHEN text LIKE '%.0' OR text LIKE '% ' OR text < '!' OR text LIKE '="%' OR text LIKE '%' || chr(0)
-        OR strlen(text) > length(text)  -- not ASCII
+    WHEN text LIKE '%0' AND (contains(text, '.0') OR contains(text, ',0')) OR text LIKE '% ' OR text < '!'
+        OR text LIKE '="%' OR text LIKE '%' || chr(0) OR strlen(text) > length(text)  -- not ASCII
         THEN nullif(
-            regexp_replace(nfc_normalize(trim(translate(text, chr(160) || chr(0), ' '))), '^(\d+)\.0$|^="(.*)"$', '\1\2'),
+            regexp_replace(
+                nfc_normalize(trim(translate(text, chr(160) || chr(0), ' '))),
+                '^(-?\d+)[.,](?:00?|0{4,})$|^="(.*)"$',
+                '\1\2'
+            ),
             ''
         )
     ELSE text

@@ -1,5 +1,5 @@
 -- Store a batch of trips. One that has no id in the source is named after its object and its start.
-INSERT INTO $trips BY NAME
+INSERT INTO $cut_trips BY NAME
 SELECT
     CASE
         WHEN rule IN ('trip_id', 'unfinished') THEN source_trip_id

@@ -1,5 +1,7 @@
--- Remove what is about to be stored again.
-DELETE FROM $trips WHERE rowid IN (FROM reopened_trips);
+-- Remove what is about to be stored again. Trips stay until merge_trips.sql, and the new ones wait in `recut_trips`.
+CREATE TEMP TABLE recut_trips AS
+SELECT trip_id, object_id, traj, finished, start_ts, end_ts, source_trip_id, rule, file FROM $trips LIMIT 0;
+
 DELETE FROM stpme_rejected_fixes WHERE rowid IN (FROM reopened_rejects);
 
 DELETE FROM stpme_seams
