@@ -6,9 +6,11 @@ CREATE TABLE stpme_models (
     timezone VARCHAR,
     format_version INTEGER,
     part VARCHAR,  -- 'destinations' or 'roads'
-    version BIGINT  -- a hash of all that the part holds: it changes when predictions may
+    version BIGINT,  -- a hash of all that the part holds: it changes when predictions may
+    source VARCHAR  -- the table that the part 'destinations' was trained on
 );
 COMMENT ON TABLE stpme_models IS 'One row for each part (destinations, roads) of each model.';
 
 INSERT INTO stpme_models
-SELECT $model, $method, $options, $timezone, $format, $part, hash($method, $options, $timezone, $hashes) >> 11;
+SELECT
+    $model, $method, $options, $timezone, $format, $part, hash($method, $options, $timezone, $hashes) >> 11, $source;

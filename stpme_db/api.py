@@ -8,9 +8,11 @@ import duckdb
 from stpme_db.calls import require_known
 from stpme_db.catalog import PROCEDURES
 from stpme_db.dbapi import Connection
+from stpme_db.job import Job, current_database
 from stpme_db.names import quoted
 from stpme_db.pep249 import plain_errors
 from stpme_db.registration import session_of, underlying
+from stpme_db.store import source_of
 
 AnyConnection = Connection | duckdb.DuckDBPyConnection
 Row = dict[str, Any]
@@ -31,14 +33,14 @@ def train_model(con: AnyConnection, source: object = "trips", **options: Any) ->
     return _rows(call(con, "train_model", source, **options))[0]
 
 
-def evaluate_model(con: AnyConnection, source: object = "trips", **options: Any) -> list[Row]:
+def evaluate_model(con: AnyConnection, source: object = None, **options: Any) -> list[Row]:
     """Score a model on finished trips, and return a row for each share of the trip completed, then one for all."""
-    return _rows(call(con, "evaluate_model", source, **options))
+    return _rows(call(con, "evaluate_model", or_usual(con, source, options), **options))
 
 
-def update_model(con: AnyConnection, source: object = "trips", **options: Any) -> list[Row]:
+def update_model(con: AnyConnection, source: object = None, **options: Any) -> list[Row]:
     """Add newer trips to a model, and return a summary for each of its parts."""
-    return _rows(call(con, "update_model", source, **options))
+    return _rows(call(con, "update_model", or_usual(con, source, options), **options))
 
 
 def load_roads(con: AnyConnection, source: object, **options: Any) -> Row:
@@ -76,6 +78,15 @@ def call(con: AnyConnection, procedure: str, subject: object, /, **options: Any)
     finally:
         if is_frame:
             con.unregister(FRAME)
+
+
+def or_usual(con: AnyConnection, source: object, options: dict[str, Any]) -> object:
+    """The source given, or else the table that the model was trained on, or else trips."""
+    if source is not None:
+        return source
+    con = duckdb_of(con)
+    with Job(con, current_database(con)) as job:
+        return source_of(job, options.get("model", "default")) or "trips"
 
 
 def duckdb_of(con: AnyConnection) -> duckdb.DuckDBPyConnection:

@@ -52,7 +52,7 @@ def train(
     store.start(job, options.model, PART)
     training = begin(job, options)
     method.fit(training)
-    _seal(training)
+    _seal(training, options.source)
     trips, finished = training.scales.trips, training.scales.finished_trips
     return Trained(
         model=options.model,
@@ -76,17 +76,17 @@ def update(job: Job, header: store.Header, source: str) -> Updated:
     if updated.new_trips:
         training = Updating(job, header, source)
         method_named(header.method).update(training)
-        _seal(training, [header.version, new["hash"]])
+        _seal(training, header.source, [header.version, new["hash"]])
         drift = job.row("destinations/update/drift")
         updated.moved_share, updated.outside_share = drift["moved_share"], drift["outside_share"]
         updated.advice = _advice(drift["moved_share"], header.settings["trips"], drift["trips"])
     return updated
 
 
-def _seal(training: Training, hashes: list[int] | None = None) -> None:
+def _seal(training: Training, source: str | None, hashes: list[int] | None = None) -> None:
     job = training.job
     job.run("evaluation/outdated")
-    store.seal(job, PART, training.options.method, training.settings, training.timezone, hashes)
+    store.seal(job, PART, training.options.method, training.settings, training.timezone, hashes, source)
     if not job.rehearsing:
         for file in sorted((SQL_FOLDER / "views").glob("*.sql")):
             job.run(f"views/{file.stem}")

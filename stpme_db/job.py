@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from stpme_db import comments
 from stpme_db.handles import Handle
-from stpme_db.names import quoted
+from stpme_db.names import name_parts, quoted
 
 SQL_FOLDER = Path(str(files("stpme_db.sql")))
 
@@ -109,6 +109,14 @@ class Job:
         self.con.execute(f"CREATE TEMP TABLE IF NOT EXISTS {quoted(table)} AS FROM appended_rows LIMIT 0")
         self.con.execute(f"INSERT INTO {quoted('temp', table)} FROM appended_rows")
         self.con.unregister("appended_rows")
+
+    def can_read(self, table: str) -> bool:
+        """Whether a user's name is that of a stored table or view. The error of trying would end a transaction."""
+        with Job(self.con, self.database) as other:
+            try:
+                return bool(other.con.sql(f"FROM {quoted(*name_parts(table))}").columns)
+            except duckdb.Error:
+                return False
 
     def threads(self) -> int:
         """How many threads DuckDB may use, and so how many the job's own work may."""

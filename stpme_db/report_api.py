@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from stpme_db.api import AnyConnection, call, duckdb_of
+from stpme_db.api import AnyConnection, call, duckdb_of, or_usual
 from stpme_db.extras import require_extra
 from stpme_db.job import sql_text
 from stpme_db.pep249 import plain_errors
@@ -15,10 +15,17 @@ if TYPE_CHECKING:
     from stpme_db.reporting.page import Drawing
 
 
-def report(con: AnyConnection, path: str | os.PathLike[str], source: object = "trips", **options: Any) -> None:
-    """Write a model's HTML report. `source` has the trips to try it on; with None, that part is left out."""
-    ((html,),) = call(con, "model_report", source, **options).fetchall()
-    Path(path).write_text(html, encoding="utf-8")
+def report(con: AnyConnection, path: str | os.PathLike[str], source: object = None, **options: Any) -> None:
+    """Write a model's HTML report. `source` has the trips to try it on; with False, that part is left out."""
+    Path(path).write_text(report_html(con, source, **options), encoding="utf-8")
+
+
+def report_html(con: AnyConnection, source: object = None, **options: Any) -> str:
+    if source is None:
+        source = or_usual(con, None, options)
+        names = duckdb_of(con).execute("SELECT lower(name) FROM (SHOW TABLES)").fetchall()
+        source = source if source != "trips" or (source,) in names else False
+    return call(con, "model_report", None if source is False else source, **options).fetchall()[0][0]
 
 
 def draw(

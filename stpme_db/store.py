@@ -28,6 +28,7 @@ class Header(NamedTuple):
     timezone: str
     format_version: int
     version: int
+    source: str | None
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -65,6 +66,12 @@ def find_header(headers: list[Header], model: str, part: str) -> Header:
     raise UsageError(f"no model named {model!r} for {part} in this database; make it with {MADE_BY[part]}{others}")
 
 
+def source_of(job: Job, model: str) -> str | None:
+    """The table that a model was trained on, if it is still there."""
+    names = [header.source for header in headers_of(job) if header.model == model and header.source]
+    return next(filter(job.can_read, names), None)
+
+
 def start(job: Job, model: str, part: str) -> None:
     """Empty a part of a model, for the job to fill and then `seal`. Readers see nothing until it commits."""
     job.variables["model"] = model
@@ -73,7 +80,13 @@ def start(job: Job, model: str, part: str) -> None:
 
 
 def seal(
-    job: Job, part: str, method: str, settings: dict[str, Any], timezone: str, hashes: list[int] | None = None
+    job: Job,
+    part: str,
+    method: str,
+    settings: dict[str, Any],
+    timezone: str,
+    hashes: list[int] | None = None,
+    source: str | None = None,
 ) -> Header:
     """Write the header of a part whose tables are complete.
 
@@ -91,6 +104,7 @@ def seal(
         timezone=timezone,
         format=FORMAT_VERSION,
         hashes=hashes,
+        source=source,
     )
     return find_header(headers_of(job), model, part)
 

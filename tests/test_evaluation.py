@@ -174,7 +174,7 @@ def test_the_latest_evaluation_is_kept_until_the_model_changes(tested):
     stpme_db.drop_model(tested, "other")
     assert kept().fetchall() == []
     stpme_db.evaluate_model(tested)
-    stpme_db.update_model(tested)
+    stpme_db.update_model(tested, "trips")
     assert kept().fetchall() == []
 
 

@@ -71,6 +71,27 @@ def test_it_refuses_to_shrink_a_model_whose_trips_are_gone_until_they_are_given(
     assert changes(city, 3, source="numbered") == [("default", 100, "destinations: retrained")]
 
 
+def test_files_named_after_it_and_tables_in_other_databases(con, tmp_path):
+    con.register("generated", City().trips(20))
+    for van in ("secret", "other"):
+        fixes = f"SELECT '{van}' AS object_id, trip_id, unnest(traj, recursive := true) FROM generated"
+        con.sql(f"{fixes} UNION ALL SELECT NULL, NULL, now(), 5, 52").write_csv(str(tmp_path / f"{van}_monday.csv"))
+    stpme_db.load_trips(con, tmp_path)
+    con.execute("ATTACH ':memory:' AS archive; CREATE TABLE archive.old AS FROM trips")
+    assert ("archive.main.old", 20, "kept: this table is yours to delete from") in changes(con, "secret")
+    con.execute("DETACH archive")
+    assert mentions(con, "secret") == []
+    assert value(con, "SELECT count(*) FROM stpme_loaded_files") == 1
+
+
+def test_trips_that_late_fixes_have_recut_are_taken_as_they_are_now(trained):
+    trained.execute("UPDATE trips SET object_id = ? WHERE trip_id = 1", [SECRET])
+    stpme_db.train_model(trained, method="stpme")
+    trained.execute("UPDATE trips SET traj = traj[2:] WHERE trip_id % 10 = 0 AND len(traj) > 3")
+    assert "retrained on trips as it is now" in changes(trained, SECRET)[0][2]
+    assert value(trained, "SELECT count(*) FROM stpme_sequences") == 1999
+
+
 def test_the_only_object_takes_the_model_with_it_and_an_unknown_one_changes_nothing(con):
     create_trips(con, ["abc", "abd"])
     con.execute("UPDATE trips SET object_id = 'me'; CALL train_model('trips', method := 'stpme'); DROP TABLE trips")

@@ -69,7 +69,7 @@ def test_dragging_the_share_moves_the_prediction_to_what_sql_says(trained, show,
 
 
 def test_the_timeslot_slider_shows_the_stored_visits(trained, show, tmp_path):
-    stpme_db.report(trained, tmp_path / "report.html", None)
+    stpme_db.report(trained, tmp_path / "report.html", False)
     page, visits = show(tmp_path / "report.html"), "SELECT sum(visits) FROM stpme_visits WHERE grid = 'state'"
     assert sum(data_of(page, "grid", "visits")) == value(trained, visits)
     slide(page, "Timeslot", "End")
@@ -82,7 +82,7 @@ def test_the_timeslot_slider_shows_the_stored_visits(trained, show, tmp_path):
 def test_road_speeds_change_with_the_hour(trained, show, tmp_path):
     stpme_db.load_roads(trained, City().streets())
     stpme_db.train_road_model(trained, max_fixes=10_000)
-    stpme_db.report(trained, tmp_path / "report.html", None)
+    stpme_db.report(trained, tmp_path / "report.html", False)
     page = show(tmp_path / "report.html")
     in_the_rush = data_of(page, "roads", "kmh")
     page.get_by_role("button", name="13:00").click()

@@ -79,6 +79,7 @@ def test_the_model_equals_that_of_one_machine(spark, on_spark, files, tmp_path, 
     with stpme_db.connect(files / "single.duckdb") as single, stpme_db.connect(tmp_path / "spark.duckdb") as cluster:
         expected = stpme_db.train_model(single, method=method, model=method)
         assert summary | {"seconds": 0} == expected | {"seconds": 0}
+        cluster.execute("UPDATE stpme_models SET source = 'trips'")
         tables = model_tables(single, method)
         for name, found in model_tables(cluster, method).items():
             assert found == tables[name], name

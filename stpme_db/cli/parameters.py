@@ -17,6 +17,9 @@ S = TypeVar("S", bound=msgspec.Struct)
 
 existing_database = click.argument("db", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 any_database = click.argument("db", type=click.Path(dir_okay=False, path_type=Path))
+usual_source = click.option(
+    "--source", help="A table or view of trips. By default the one that the model was trained on, or else trips."
+)
 
 
 def output_option(endings: tuple[str, ...], **settings: Any) -> Callable[[F], F]:

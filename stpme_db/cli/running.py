@@ -26,15 +26,15 @@ Run = Callable[[Callable[[duckdb.DuckDBPyConnection], Any]], Any]
 def run_call(db: Path, procedure: str, subject: object, options: dict[str, Any], output: Path | None = None) -> None:
     """Run one CALL on a database and show its result."""
     names = map(str, subject if isinstance(subject, list) else [subject])
-    is_table = isinstance(subject, str) and not is_path(subject)
+    is_table = subject is None or (isinstance(subject, str) and not is_path(subject))
     with working_on(db, uses_folder=not (is_table or all(Path(name).is_absolute() for name in names))) as run:
         emit(run(partial(_call, procedure, subject, options)), output)
 
 
 def _call(procedure: str, subject: object, options: dict[str, Any], con: duckdb.DuckDBPyConnection) -> object:
-    from stpme_db.api import call
+    from stpme_db.api import call, or_usual
 
-    return call(con, procedure, subject, **options)
+    return call(con, procedure, or_usual(con, subject, options), **options)
 
 
 @contextmanager

@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
-from stpme_db.cli.parameters import existing_database, options_of, output
+from stpme_db.cli.parameters import existing_database, options_of, output, usual_source
 from stpme_db.evaluation.options import USUAL_HOLDOUT, EvaluateOptions
 from stpme_db.loading.options import LoadOptions
 
@@ -19,26 +18,26 @@ NOT_FIGURES = ("method", "share", "holdout", "note")
 @click.command(short_help="Measure how well a model predicts trips that it has not seen.")
 @existing_database
 @click.argument("files", metavar="[FILE]...", nargs=-1, type=click.Path(path_type=Path))
-@options_of(EvaluateOptions)
+@usual_source
+@options_of(EvaluateOptions, "source")
 @options_of(LoadOptions, "source", "speed_unit")
 @click.option("--read-only", is_flag=True, help="Open the database so that other readers can too; store nothing.")
 @output
 def evaluate(
-    db: Path, files: tuple[Path, ...], source: str, read_only: bool, output: Path | None, **options: Any
+    db: Path, files: tuple[Path, ...], source: str | None, read_only: bool, output: Path | None, **options: Any
 ) -> None:
     """Cut finished trips short, predict where and when they end, and score that beside a guess of the last fix.
 
     The test trips are the table --source, or any FILE that `stpme load` reads. With neither, the latest fifth of the
-    table trips is scored by a model like yours, trained on the rest; --holdout, --method and --compare split the
+    model's own table is scored by a model like yours, trained on the rest; --holdout, --method and --compare split the
     test trips in that way. Your own model is never changed.
     """
     from stpme_db.cli.output import emit
     from stpme_db.cli.running import working_on
 
-    has_source = click.get_current_context().get_parameter_source("source") != ParameterSource.DEFAULT
-    if files and has_source:
+    if files and source:
         raise click.UsageError("give the test trips as FILE or as --source, not both")
-    if not (files or has_source) and options["holdout"] is None:
+    if not (files or source) and options["holdout"] is None:
         options["holdout"] = USUAL_HOLDOUT
     with working_on(db, read_only=read_only or not os.access(db, os.W_OK), uses_folder=bool(files)) as run:
         result = run(partial(_evaluate, files, source, options))
@@ -51,14 +50,14 @@ def evaluate(
         click.echo(f"Note: {rows[0]['note']}", err=True)
 
 
-def _evaluate(files: tuple[Path, ...], source: str, options: dict[str, Any], con: Any) -> object:
+def _evaluate(files: tuple[Path, ...], source: str | None, options: dict[str, Any], con: Any) -> object:
     """Trips from files are loaded into a database of their own, which is gone afterwards."""
-    from stpme_db.api import call
+    from stpme_db.api import call, or_usual
     from stpme_db.dbapi import connect
 
     loading = {name: options.pop(name) for name in LoadOptions.__struct_fields__ if name in options}
     if not files:
-        return call(con, "evaluate_model", source, **options)
+        return call(con, "evaluate_model", or_usual(con, source, options), **options)
     with connect(":memory:") as scratch:
         scratch.execute("SET enable_progress_bar = false")
         call(scratch, "load_trips", files, **loading)

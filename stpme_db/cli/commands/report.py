@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from stpme_db.cli.parameters import existing_database, options_of, page_output
+from stpme_db.cli.parameters import existing_database, options_of, page_output, usual_source
 from stpme_db.reporting.options import ReportOptions
 
 if TYPE_CHECKING:
@@ -15,13 +15,11 @@ if TYPE_CHECKING:
 
 @click.command(short_help="Write a model's maps and errors as one HTML file.")
 @existing_database
-@options_of(ReportOptions)
+@usual_source
+@options_of(ReportOptions, "source")
 @page_output("report.html")
 def report(db: Path, output: Path, source: str | None, **options: Any) -> None:
-    """Write one HTML file, which works offline, with a model's cells and flows and how well it predicts.
-
-    The trips to try it on are those of --source, or of the table trips if there is one.
-    """
+    """Write one HTML file, which works offline, with a model's cells and flows and how well it predicts."""
     from stpme_db.cli.running import working_on
 
     with working_on(db, read_only=True, uses_folder=False) as run:
@@ -30,7 +28,6 @@ def report(db: Path, output: Path, source: str | None, **options: Any) -> None:
 
 
 def _page(source: str | None, options: dict[str, Any], con: "duckdb.DuckDBPyConnection") -> str:
-    from stpme_db.api import call
+    from stpme_db.report_api import report_html
 
-    has_trips = ("trips",) in con.execute("SELECT lower(name) FROM (SHOW TABLES)").fetchall()
-    return call(con, "model_report", source or ("trips" if has_trips else None), **options).fetchall()[0][0]
+    return report_html(con, source, **options)

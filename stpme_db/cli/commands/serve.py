@@ -8,7 +8,6 @@ from typing import Any
 import click
 
 from stpme_db.cli.parameters import as_options, existing_database, options_of
-from stpme_db.extras import require_extra
 from stpme_db.server.options import USER, ServeOptions
 
 
@@ -22,6 +21,7 @@ def serve(db: Path, **flags: Any) -> None:
     change anything; the other stpme commands still can, and need no restart. Ctrl-C or SIGTERM stops it.
     """
     from stpme_db.cli.running import one_line_errors
+    from stpme_db.extras import require_extra
 
     options = as_options(ServeOptions, flags)
     given = os.environ.get("STPME_PASSWORD")
