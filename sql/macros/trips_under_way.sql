@@ -1,4 +1,4 @@
--- One row for each object that is on a trip: its fixes so far, by the cleaning and the trip rule of load_trips.
+-- One row for each object that is on a trip by the rules of load_trips: its fixes so far, and how long it has stood.
 CREATE OR REPLACE TEMP MACRO trips_under_way(
     source, as_of := NULL, columns := NULL, timezone := NULL, time_format := NULL, trip_rule := NULL, stop_s := NULL,
     stop_m := NULL, gap_s := NULL, speed_unit := NULL

@@ -4,7 +4,9 @@ CREATE TABLE stpme_loaded_files (
     file VARCHAR,
     first_place UBIGINT,  -- a hash of its earliest position, which tells it from a later file of the same name
     object_id VARCHAR,  -- the object that it stands for, unless it has a column for that
-    options VARCHAR  -- those that it was read with, where they are not the defaults
+    options VARCHAR,  -- those that it was read with, where they are not the defaults
+    layout VARCHAR,  -- its columns and their roles
+    date_order VARCHAR  -- how dates such as 01/02/2024 were read, if it has any
 );
 COMMENT ON TABLE stpme_loaded_files IS 'One row for each file that load_trips has read, with the options it was read by.';
 

@@ -42,7 +42,8 @@ def load_trips(job: Job, options: StoreOptions) -> list[Loaded]:
         reading.read_files()
     else:
         reading.read_table(job.con.table("source"))
-    reading.refuse_if_empty(may_be_unusable=target.is_added_to)
+    if not target.is_added_to:  # a holiday's file or a live feed's batch may have nothing usable in it
+        reading.refuse_if_empty(may_be_unusable=False)
     with Job(job.con, job.database) as writer:
         writer.con.begin()
         outcomes, new, trips, finished = store(reading, writer, target)
@@ -86,10 +87,10 @@ def under_way_types(row_type: str, columns: str | None) -> str:
     has_motion = kinds_of("heading") or kinds_of("speed") or re.search("heading_deg|speed_mps", row_type)
     is_number = re.fullmatch("U?[A-Z]*INT(EGER)?", kinds_of("object_id"))
     fix = FIX | MOTION if has_motion else FIX
-    return json.dumps({"object_id": is_number[0] if is_number else "VARCHAR", "traj": [fix]})
+    return json.dumps({"object_id": is_number[0] if is_number else "VARCHAR", "traj": [fix], "standing_s": "DOUBLE"})
 
 
-@udf(f"STRUCT(object_id VARCHAR, traj {TRAJ})[]", constants=3, side_effects=True)
+@udf(f"STRUCT(object_id VARCHAR, traj {TRAJ}, standing_s DOUBLE)[]", constants=3, side_effects=True)
 def under_way(session: int, database: str, options: str, as_of: pa.Array, rows: pa.Array) -> pa.Array:
     from stpme_db.loading.live import find_trips_under_way
     from stpme_db.loading.reading import Reading
@@ -107,5 +108,5 @@ def under_way(session: int, database: str, options: str, as_of: pa.Array, rows: 
         reading = Reading(job, chosen)
         reading.read_table(job.con.from_arrow(pa.Table.from_struct_array(fixes)))
         find_trips_under_way(reading, as_of)
-        trips = job.con.table("under_way").select("object_id", "traj").to_arrow_table()
+        trips = job.con.table("under_way").select("object_id", "traj", "standing_s").to_arrow_table()
     return pa.ListArray.from_arrays([0, len(trips)], trips.to_struct_array().combine_chunks())

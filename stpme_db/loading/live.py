@@ -5,8 +5,9 @@ import pyarrow.compute as pc
 
 from stpme_db.loading.cutting import batches
 from stpme_db.loading.reading import Reading
-from stpme_db.udfs.clock import clock_of
+from stpme_db.udfs.clock import SECOND, clock_of
 from stpme_db.udfs.errors import UsageError
+from stpme_db.udfs.loading.cuts import LEAST_GAP
 from stpme_db.udfs.loading.logs import RULES, Rule
 
 
@@ -32,7 +33,7 @@ def find_trips_to_predict(reading: Reading, as_of: str | None) -> None:
 def _microseconds(reading: Reading, as_of: pa.Array) -> int:
     job = reading.job
     if as_of.null_count:
-        return job.row("trips/live/newest")["ts"]
+        return job.row("trips/live/newest", gap=(reading.options.gap_s or 0) * SECOND or LEAST_GAP)["ts"]
     if getattr(as_of.type, "tz", None):  # such as now(), which need not wait for all the spellings to be planned
         return as_of.cast(pa.timestamp("us"), safe=False)[0].value
     job.con.register("asked", pa.table({"as_of": as_of}))

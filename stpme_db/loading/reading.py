@@ -9,7 +9,8 @@ from msgspec import structs
 from stpme_db.job import Job
 from stpme_db.loading import checks, spelling, times
 from stpme_db.loading.csv_files import OTHER_ENCODING
-from stpme_db.loading.files import find_files, objects_of, sheets_of, without_day_or_part
+from stpme_db.loading.files import find_files, sheets_of
+from stpme_db.loading.objects import objects_of, without_part
 from stpme_db.loading.options import LoadOptions, with_preset
 from stpme_db.loading.queries import reporting
 from stpme_db.loading.roles import Roles
@@ -39,13 +40,17 @@ class Reading:
     def __init__(self, job: Job, options: LoadOptions, model_timezone: str | None = None) -> None:
         self.job, self.options, self._model_timezone = job, with_preset(options), model_timezone
         self.earlier_timezone: Callable[[], str | None] = lambda: None  # that in which the objects were read before
+        self.earlier_date_orders: dict[str, str] = {}  # for each layout that earlier loads read in one order
         self.guessed_timezone: str | None = None  # if the times needed one and the user named none
         self.files: list[str] = []  # by their numbers in the table `fixes`
         self.objects: list[str | None] = []  # for each file, unless it has a column for them
+        self.layouts: list[str] = []  # for each file, its columns and their roles
+        self.date_orders: list[str | None] = []  # for each file, if its dates have settled one or needed one
         self.roles: list[Roles] = []  # for each sheet
         self.notes: list[str] = []
         self.usable = 0
         self.problems: dict[str, int] = {}  # the other fixes
+        self._in_parts: set[str] = set()  # the files whose trips may go on in another part
         self._mps_by_file: list[float | None] = []
         self._places: list[tuple[float, float]] = []  # the busiest first
         if options.timezone:
@@ -67,17 +72,18 @@ class Reading:
             self._note(f"not read, for their endings: {len(skipped):,} of the files, such as {skipped[0]}")
         if not self.options.format and all(file.lower().endswith(".plt") for file in files):
             self.options = with_preset(structs.replace(self.options, format="geolife"))
-        objects = objects_of(files, self.options.object_pattern)
+        objects = objects_of(files, self.options.object_pattern, {})
         for sheet in sheets_of(self.job, files, self.options):
             try:
                 with reporting(self.job, "Reading fixes", len(self.files), len(sheet.files), len(files)):
                     self._read(sheet, objects)
             except duckdb.Error as error:
                 self._read_leniently(sheet, objects, error)
+        if any(self.objects):
+            self._settle_objects(files)
         self._finish()
 
     def refuse_if_empty(self, *, may_be_unusable: bool) -> None:
-        """A live feed may send a batch with nothing usable in it, but a first load must have something."""
         source = self.options.source if isinstance(self.options.source, str) else "the source"
         if not self.usable and not (self.problems and may_be_unusable):
             counts = ", ".join(f"{problem}: {fixes:,}" for problem, fixes in self.problems.items())
@@ -118,14 +124,14 @@ class Reading:
         try:
             roles = Roles(sheet, options)
             spelling.spell_out(job, sheet, roles, options)
-            date_order = times.date_order(job, roles, options)
+            date_order = times.date_order(job, roles, options, self.earlier_date_orders.get(str(roles)))
         except UsageError as error:
             raise UsageError(f"{sheet.files[0]}: {error}") from None
         rule, zone = self._rule(sheet, roles), None if options.timezone else times.fixed_zone(sheet, roles)
         has_objects, counts_seconds = "object_id" in roles.names, options.time_format == "epoch seconds"
-        names = [objects[file] for file in sheet.files]
         if rule == Rule.TRIP_ID and not options.object_pattern:
-            names = list(map(without_day_or_part, names, sheet.files))
+            self._in_parts.update(sheet.files)
+        names = [self._object(file, objects) for file in sheet.files]
         job.variables["first_file"] = len(self.files)
         if len(sheet.files) > FEW_FILES:  # keeping many files in order doubles the time
             job.con.execute("SET SESSION preserve_insertion_order = false")
@@ -134,7 +140,7 @@ class Reading:
             objects=names,
             has_objects=has_objects,
             rule=RULES[rule],
-            date_order=date_order,
+            date_order=date_order.to_read_by,
             epoch_seconds=counts_seconds,
             earliest=0 if counts_seconds else times.EARLIEST,
             latest=times.LATEST,
@@ -145,10 +151,12 @@ class Reading:
             job.con.execute("SET SESSION preserve_insertion_order = true")
         self.files += sheet.files
         self.objects += [None if has_objects else name for name in names]
+        self.layouts += [str(roles)] * len(sheet.files)
+        self.date_orders += [date_order.to_read_by if date_order.matters else None] * len(sheet.files)
         self.roles.append(roles)
         job.run("trips/reading/past_180")
         checks.refuse_misread(job, roles, self.files)
-        self._note(f"columns: {roles}" + ("" if has_objects else ", and an object to a file"))
+        self._note(f"columns: {roles}")
         self._note(RULE_TEXTS[rule].format(**structs.asdict(options)))
         if zone:
             self._note(f"times with no zone are {zone.text}")
@@ -156,6 +164,21 @@ class Reading:
         self._mps_by_file += [MPS[unit] if unit else None] * len(sheet.files)
         if "speed" in roles.names:
             self._note(f"speeds in {unit}" if unit else "speeds left out, as their unit is unknown: set speed_unit")
+
+    def _object(self, file: str, objects: dict[str, str]) -> str:
+        return without_part(objects[file], file) if file in self._in_parts else objects[file]
+
+    def _settle_objects(self, files: list[str]) -> None:
+        """Now that the times are known, digits in a name that were taken for a date may prove to be an id."""
+        spans = self.job.run("trips/reading/file_days").fetchall()
+        days = {self.files[file]: (first, last) for file, first, last in spans}
+        objects = objects_of(files, self.options.object_pattern, days)
+        settled = [name and self._object(file, objects) for file, name in zip(self.files, self.objects, strict=True)]
+        if settled != self.objects:
+            self.objects = settled
+            self.job.run("trips/reading/rename_objects", objects=settled)
+        if names := {name for file, name in zip(self.files, settled, strict=True) if name and file in days}:
+            self._note(f"objects named after their files: {len(names):,}, such as {min(names)}")
 
     def _finish(self) -> None:
         """Check the fixes as a whole, and make the view `log_fixes`, in which their times are in UTC."""

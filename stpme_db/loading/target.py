@@ -45,6 +45,7 @@ class Target:
         """Let a reading go by what earlier loads have settled and stored."""
         if self.is_added_to:
             reading.earlier_timezone = self._earlier_timezone
+            reading.earlier_date_orders = dict(self._job.run("trips/storing/earlier_date_orders").fetchall())
             self._job.run("trips/storing/earlier_fixes")
 
     def _earlier_timezone(self) -> str | None:
@@ -54,12 +55,17 @@ class Target:
     def admit(self, reading: Reading) -> pa.Table:
         """The rows for stpme_loaded_files. A file read in two ways would be stored twice, or not corrected."""
         job, options = self._job, _spelled(reading.options, READING_OPTIONS)
-        files = job.table("trips/storing/new_files", files=reading.files, objects=reading.objects, options=options)
+        files = job.table(
+            "trips/storing/new_files",
+            files=reading.files,
+            objects=reading.objects,
+            options=options,
+            layouts=reading.layouts,
+            date_orders=reading.date_orders,
+        )
         if self.is_added_to:
             job.con.register("new_files", files)
-            for file, then, now, object_then, object_now in job.run("trips/storing/read_otherwise").fetchall():
-                if then == now:
-                    then, now = f"the object {object_then}", f"{object_now} (object_pattern can fix the name)"
+            for file, (then, now) in job.run("trips/storing/read_otherwise").fetchall():
                 raise UsageError(
                     f"{file} is in {self._options.table_name} already with {then}, and this load has {now}; {ADVICE}"
                 )
@@ -68,13 +74,20 @@ class Target:
 
 def _place(job: Job, table_name: str) -> tuple[str, str]:
     *qualifiers, name = name_parts(table_name)
-    if qualifiers[:1] == [job.database]:
+    if qualifiers and qualifiers[0].lower() == job.database.lower():
         qualifiers = qualifiers[1:] or ["main"]
-    if len(qualifiers) > 1 or name.lower().startswith("stpme_"):
+    if name.lower().startswith("stpme_"):
+        raise UsageError("table_name must not start with stpme_")
+    if qualifiers and (len(qualifiers) > 1 or (qualifiers[0].lower(),) not in _schemas(job)):
         raise UsageError(
-            f"table_name must be a table of the current database, {job.database}, and not start with stpme_"
+            f"table_name must be a table of the current database, {job.database}, which has no schema "
+            f"{'.'.join(qualifiers)}; create that, or if it is another database, USE it first"
         )
     return qualifiers[0] if qualifiers else job.callers_schema, name
+
+
+def _schemas(job: Job) -> list[tuple[str]]:
+    return job.run("trips/storing/schemas", database=job.database).fetchall()
 
 
 def _spelled(options: LoadOptions, names: tuple[str, ...]) -> str:
@@ -82,4 +95,6 @@ def _spelled(options: LoadOptions, names: tuple[str, ...]) -> str:
     given, defaults = structs.asdict(options), structs.asdict(LoadOptions(options.source))
     columns = sorted((role_named(key), str(choice)) for key, choice in (options.columns or {}).items())
     given["columns"] = dict(columns) or None
+    if options.time_format != "epoch seconds":  # an order of day and month is compared by its effect
+        given["time_format"] = None
     return ", ".join(f"{name} := {given[name]!r}" for name in names if given[name] != defaults[name]) or "the defaults"

@@ -27,17 +27,23 @@ class FixedZone(NamedTuple):
     text: str  # which it is, and why
 
 
-def date_order(job: Job, roles: Roles, options: LoadOptions) -> str:
-    """Settled by all the dates of the view `spelled`, if its first ones are of the kind 01/02/2024."""
-    if options.time_format not in (None, "epoch seconds"):
-        return str(options.time_format)
+class DateOrder(NamedTuple):
+    to_read_by: str
+    matters: bool = True  # whether another order would give other times
+
+
+def date_order(job: Job, roles: Roles, options: LoadOptions, earlier: str | None) -> DateOrder:
+    """Settled by all the dates of the view `spelled`, if its first ones are like 01/02/2024, or else as `earlier`."""
     name = roles.names.get("date") or roles.names.get("ts")
-    if not name or not any(re.match(NUMERIC_DATE, value) for value in roles.values(name)):
-        return "unknown"
-    found, advice = (
-        job.row("trips/spelling/date_orders", pattern=NUMERIC_DATE),
-        "set time_format := 'day first' or 'month first'",
-    )
+    is_numeric = any(re.match(NUMERIC_DATE, value) for value in roles.values(name)) if name else False
+    if options.time_format not in (None, "epoch seconds"):
+        return DateOrder(str(options.time_format), is_numeric)
+    if not is_numeric:
+        return DateOrder("unknown", matters=False)
+    found = job.row("trips/spelling/date_orders", pattern=NUMERIC_DATE)
+    advice = "set time_format := 'day first' or 'month first'"
+    if earlier and not found["day_first" if earlier == "month first" else "month_first"]:
+        return DateOrder(earlier)
     if found["year_first"]:
         raise UsageError(f"dates such as {found['year_first']} may have the year first; {advice} or 'year first'")
     if found["day_first"] and found["month_first"]:
@@ -46,7 +52,7 @@ def date_order(job: Job, roles: Roles, options: LoadOptions) -> str:
         )
     if found["either"] and not (found["day_first"] or found["month_first"]):
         raise UsageError(f"dates such as {found['either']} could have the day or the month first; {advice}")
-    return "month first" if found["month_first"] else "day first"
+    return DateOrder("month first" if found["month_first"] else "day first", found["order_matters"])
 
 
 def fixed_zone(sheet: Sheet, roles: Roles) -> FixedZone | None:
@@ -92,6 +98,8 @@ def settle_repeated_hours(job: Job, clock: Clock, first_ts: int, last_ts: int) -
         before, after = map(int, clock.offsets[change : change + 2])
         if after < before:
             start, end = int(clock.changes[change]) + after, int(clock.changes[change]) + before
-            fixes = job.arrays("trips/reading/repeated_hour", start=start, end=end, margin=HOUR)
+            fixes = job.arrays(
+                "trips/reading/repeated_hour", start=start, end=end, before=before, after=after, margin=HOUR
+            )
             job.con.register("second_pass", pa.table({"row": fixes["row"][in_second_pass(start, end, **fixes)]}))
             job.run("trips/reading/second_pass", offset=after)

@@ -213,3 +213,18 @@ def test_the_summary_says_how_the_source_was_read(con, tmp_path):
         "cut at stops (300 s within 100 m) and gaps; most fixes are near lon -3.6, lat 40.4 (Europe/Madrid); "
         "times with no zone are in Europe/Madrid"
     )
+
+
+@pytest.mark.parametrize("text", ["", "object_id,ts,lon,lat\n", "Van;Date;Time;X;Y;Speed;Trip\r\n"])
+def test_a_day_with_no_fixes_adds_nothing(con, tmp_path, text):
+    load(con, fleet())
+    (tmp_path / "holiday.csv").write_text(text)
+    assert load(con, tmp_path / "holiday.csv") == {"kept": 0}
+    assert trips_in(con) == fleet_trips()
+
+
+@pytest.mark.parametrize("name", ["arch.trips", "arch.main.trips"])
+def test_a_table_of_another_database_is_refused(con, name):
+    con.execute("ATTACH ':memory:' AS arch")
+    with pytest.raises(UsageError, match=r"must be a table of the current database.*USE it first"):
+        load(con, fleet(), table_name=name)

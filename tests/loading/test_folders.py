@@ -1,9 +1,10 @@
 """Which files a source names, and which objects they stand for."""
 
 import gzip
+from datetime import timedelta
 
 import pytest
-from logs import Fix, Log, fleet, fleet_trips, frame, load, trips_in, write_csv
+from logs import MORNING, Fix, Log, fleet, fleet_trips, frame, load, trips_in, write_csv
 from trips import rows
 
 from stpme_db import UsageError, load_trips
@@ -39,6 +40,29 @@ def test_files_of_one_name_are_different_objects(con, tmp_path):
     assert rows(con, "SELECT object_id, count(*) FROM trips GROUP BY 1 ORDER BY 1") == [("blue/log", 2), ("red/log", 2)]
     with pytest.raises(UsageError, match="already with the object red/log, and this load has log"):
         load(con, tmp_path / "red")
+
+
+@pytest.mark.parametrize(
+    ("path", "ids"),
+    [
+        ("{id}_{day:%F}", ["VAN-01", "VAN-01-02"]),
+        ("{id}-{day:%F}", ["VAN-01", "VAN-01-02"]),
+        ("{day:%F}/{id}", ["20110315", "20110316"]),
+        ("{id}/{day:%F}", ["2024", "2025"]),
+        ("{id}/{day:%Y/%m/%d}", ["03", "04"]),
+        ("{day:%Y-%m}/{day:%d.%m.%Y} {id}", ["07", "1200"]),
+        ("{id}_{day:%Y%m%d}", ["20110315", "356920240131123"]),
+        ("{id}_{day:%F_%H-%M-%S}", ["a", "b"]),
+    ],
+)
+def test_a_file_for_each_object_and_day(con, tmp_path, path, ids):
+    logs = [Log(name, MORNING + timedelta(hours=15.9)).drive(20).fixes for name in ids]
+    for piece in (piece for fixes in logs for piece in (fixes[:12], fixes[12:])):
+        file = tmp_path / f"{path.format(id=piece[0].object_id, day=piece[0].ts)}.csv"
+        write_csv(file, [fix[1:] for fix in piece], Fix._fields[1:])
+    load(con, file)
+    assert f"objects named after their files: 2, such as {ids[0]};" in load_trips(con, tmp_path)[0]["note"]
+    assert trips_in(con) == [(fixes, False) for fixes in logs]
 
 
 @pytest.mark.parametrize("kind", ["csv", "parquet", "json"])

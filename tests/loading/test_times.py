@@ -2,12 +2,13 @@
 
 import random
 from datetime import UTC, datetime, timedelta
+from itertools import groupby
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from logs import MORNING, Log, fleet, fleet_trips, frame, load, minutes_of, trips_in, write_csv
+from logs import MORNING, Fix, Log, fleet, fleet_trips, frame, load, minutes_of, trips_in, write_csv
 from trips import value
 
 from stpme_db import UsageError
@@ -110,7 +111,7 @@ def test_one_late_date_settles_the_order_of_day_and_month(con, tmp_path):
     load(con, write_csv(tmp_path / "all.csv", spelled), timezone="UTC")
     assert minutes_of(con, start)[0] == (0, 20, True)
     with pytest.raises(UsageError, match=r"02/03/2024 could have the day or the month first; set time_format"):
-        load(con, write_csv(tmp_path / "early.csv", spelled[:1000]))
+        load(con, write_csv(tmp_path / "early.csv", spelled[:1000]), table_name="early")
     assert "already loaded" in load(con, tmp_path / "early.csv", time_format="month first", timezone="UTC")
 
 
@@ -131,3 +132,39 @@ def test_the_night_the_clocks_go_forward(con, tmp_path):
     fixes = Log(start=datetime(2024, 3, 31, 0, 30, tzinfo=UTC)).drive(60).fixes
     load(con, write_csv(tmp_path / "log.csv", on_the_wall_clock(fixes)))
     assert trips_in(con) == [(fixes, False)]
+
+
+@pytest.mark.parametrize("file_minutes", [60, 20])
+def test_the_night_the_clocks_go_back_file_by_file(con, tmp_path, file_minutes):
+    fixes = Log(start=datetime(2024, 10, 26, 23, tzinfo=UTC), every_s=50).drive(230).fixes
+    pieces = groupby(fixes, lambda fix: fix.ts.timestamp() // (60 * file_minutes))
+    files = [write_csv(tmp_path / f"{key}.csv", on_the_wall_clock(piece)) for key, piece in pieces]
+    for file in files:
+        load(con, file)
+    assert trips_in(con) == [(fixes, False)]
+    for source in (*files[len(files) // 2 - 1 :][:2], tmp_path):
+        assert load(con, source).keys() == {"kept", "already loaded"}
+    assert trips_in(con) == [(fixes, False)]
+
+
+def a_days_file(folder, month, day, spelling="%d/%m/%Y", header=Fix._fields):
+    fixes = Log(start=datetime(2026, month, day, 8)).drive(10).fixes
+    return write_csv(folder / f"{month}-{day}.csv", [f._replace(ts=f"{f.ts:{spelling} %T}") for f in fixes], header)
+
+
+@pytest.mark.parametrize(("spelling", "order"), [("%d/%m/%Y", "day first"), ("%m/%d/%Y", "month first")])
+def test_a_table_remembers_the_order_of_day_and_month(con, tmp_path, spelling, order):
+    load(con, a_days_file(tmp_path, 3, 31, spelling))
+    load(con, a_days_file(tmp_path, 4, 1, spelling))
+    load(con, a_days_file(tmp_path, 4, 2, spelling), time_format=order)
+    assert load(con, tmp_path) == load(con, tmp_path, time_format=order) == {"kept": 0, "already loaded": 63}
+    assert [f"{fixes[0].ts:%b %d}" for fixes, _ in trips_in(con)] == ["Mar 31", "Apr 01", "Apr 02"]
+    with pytest.raises(UsageError, match=f"already with the {order}, and this load has the .*replace := true"):
+        load(con, tmp_path / "4-1.csv", time_format="day first" if order == "month first" else "month first")
+
+
+@pytest.mark.parametrize(("day", "header"), [(3, Fix._fields), (31, ["van", "time", "lon", "lat"])])
+def test_the_order_is_not_taken_from_dates_that_fit_both_or_from_unlike_files(con, tmp_path, day, header):
+    load(con, a_days_file(tmp_path, 3, day, header=header))
+    with pytest.raises(UsageError, match="could have the day or the month first"):
+        load(con, a_days_file(tmp_path, 4, 1))

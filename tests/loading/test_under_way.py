@@ -28,6 +28,33 @@ def test_each_moving_object_has_its_trip_so_far(recent):
     assert rows(recent, SIZES.format("")) == [("at a red light", 61), ("driving", 21)]
 
 
+@pytest.mark.parametrize(("hours", "minutes"), [([11], 0), ([0.5, 11, 70], 1), ([1e6 / 3], 60)])
+def test_stray_times_do_not_move_the_default_moment(con, hours, minutes):
+    strays = [
+        Log(name, MORNING + timedelta(hours=h + 0.5)).drive(minutes)
+        for name, h in zip(["driving", "x", "y"], hours, strict=False)
+    ]
+    con.register("recent", frame([fix for log in LOGS + strays for fix in log.fixes]))
+    assert rows(con, SIZES.format("")) == [("at a red light", 61), ("driving", 21)]
+
+
+def test_sparse_fixes_are_not_strays(con):
+    con.register("recent", frame(Log("ship", every_s=1800).drive(120, mps=5).fixes))
+    assert rows(con, SIZES.format("")) == [("ship", 5)]
+
+
+def test_standing_s_tells_who_has_pulled_up(con):
+    logs = [
+        Log("arrived").drive(6).wait(4),
+        Log("driving", every_s=1).drive(10),
+        Log("off again").drive(6).wait(3).drive(1, mps=1.5),
+        Log("walking").drive(10, mps=1.4),
+    ]
+    con.register("recent", frame([fix for log in logs for fix in log.fixes]))
+    found = rows(con, "SELECT * EXCLUDE (traj) FROM trips_under_way('recent') ORDER BY 1")
+    assert found == [("arrived", 240), ("driving", 0), ("off again", 0), ("walking", 0)]
+
+
 @pytest.mark.parametrize("as_of", ["TIMESTAMPTZ '2024-01-31 08:16:00Z'", "'2024-01-31 09:16'"])
 def test_as_of_hides_later_fixes(recent, as_of):
     expected = [("at a red light", 33), ("parked", 33), ("silent", 21)]

@@ -29,3 +29,6 @@ SELECT
     lag(speed) OVER log AS speed_before
 FROM (FROM fixes WHERE file >= first_file AND problem IS NULL LIMIT 200000)
 WINDOW log AS (PARTITION BY object_id, trip_key ORDER BY ts);
+
+-- No rows, unless the fixes are for a table that has some already: see storing/earlier_fixes.sql.
+CREATE TEMP MACRO stpme_earlier_fixes(first_ts, last_ts) AS TABLE SELECT object_id, trip_key, ts, lon, lat FROM fixes LIMIT 0;

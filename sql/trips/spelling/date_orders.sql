@@ -4,6 +4,7 @@ SELECT
     min(date) FILTER (a > 12 AND b <= 12) AS day_first,
     min(date) FILTER (b > 12 AND a <= 12) AS month_first,
     min(date) FILTER (a <= 12 AND b <= 12 AND a <> b AND NOT contains(date, '.')) AS either,
+    coalesce(bool_or(a <> b), false) AS order_matters,
     CASE
         WHEN max(c) <= 31 AND max(b) <= 12 AND (count(DISTINCT c) > count(DISTINCT a) OR max(c) > year(today()) - 2000)
             THEN min(date)
