@@ -14,6 +14,7 @@ from pathlib import Path
 
 CLONE = Path(__file__).resolve().parent
 PYTHON = CLONE / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+PYTEST = ["pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]
 
 
 def install(extras: str) -> None:
@@ -29,5 +30,5 @@ def install(extras: str) -> None:
 if __name__ == "__main__":
     testing = sys.argv[1:2] == ["test"]
     install("[test]" if testing else "[report]")
-    arguments = ["pytest", *sys.argv[2:]] if testing else ["stpme_db", *sys.argv[1:]]
+    arguments = [*PYTEST, *sys.argv[2:]] if testing else ["stpme_db", *sys.argv[1:]]
     sys.exit(subprocess.call([PYTHON, "-m", *arguments], cwd=CLONE if testing else None))

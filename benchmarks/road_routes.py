@@ -15,7 +15,7 @@ from measure import SHARED, least_seconds, print_table
 from road_peers import Fastmm, Osrm, installed
 
 import stpme_db
-from stpme_db.registration import session_of
+from stpme_db.extension.registration import session_of
 
 INTERVALS_S = (1, 30, 60, 120)
 BULK = 50

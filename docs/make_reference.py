@@ -10,10 +10,10 @@ import duckdb
 import msgspec
 
 import stpme_db
-from stpme_db.catalog import PROCEDURES
 from stpme_db.cli import stpme
-from stpme_db.comments import heading
-from stpme_db.job import SQL_FOLDER, Job
+from stpme_db.engine.comments import heading
+from stpme_db.engine.job import SQL_FOLDER, Job
+from stpme_db.extension.catalog import PROCEDURES
 
 FILE = Path(__file__).with_name("reference.md")
 COLUMNS = "SELECT column_name, data_type, comment FROM duckdb_columns() WHERE table_name = ? ORDER BY column_index"

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import duckdb
 from msgspec import Struct
 
-from stpme_db import destinations, store
-from stpme_db.job import SQL_FOLDER, Job
-from stpme_db.names import name_parts, quoted
-from stpme_db.training import stored_options
-from stpme_db.trips import clean_trips
+from stpme_db.destinations.stages import stored_options
+from stpme_db.destinations.training import train
+from stpme_db.engine import store
+from stpme_db.engine.job import SQL_FOLDER, Job
+from stpme_db.engine.names import name_parts, quoted
+from stpme_db.training_trips import clean_trips
 from stpme_db.udfs.errors import UsageError
 
 RECORDS = {"destinations": "stpme_sequences", "roads": "stpme_road_trips"}  # one row for each trip learnt from
@@ -97,7 +98,7 @@ def _retrain(job: Job, header: store.Header, places: list[str]) -> str:
 
         (retrain if found else untrain)(job, header)
     elif found:
-        destinations.train(job, stored_options(header, header.source or "trips"), found)
+        train(job, stored_options(header, header.source or "trips"), found)
     else:
         store.remove(job, header.model, header.part)
     return f"retrained{how}" if found else "removed, as it had no other trips"

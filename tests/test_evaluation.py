@@ -13,7 +13,7 @@ from command_line import STPME, stpme
 
 import stpme_db
 from stpme_db.demo.city import City
-from stpme_db.methods import method_names
+from stpme_db.destinations.methods import method_names
 
 TIMES = ("predict_us", "estimate_us")
 

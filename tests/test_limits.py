@@ -9,8 +9,8 @@ from command_line import STPME
 from trips import model_tables, rows, value
 
 import stpme_db
-from stpme_db import model_tables as reading
-from stpme_db import training
+from stpme_db.destinations import stages as training
+from stpme_db.destinations import tables as reading
 
 LONG_TRIP = "SELECT [{{ts: to_timestamp(1.78e9 + i), lon: {lon}, lat: 52.5}} FOR i IN range({fixes})]"
 

@@ -6,7 +6,7 @@ from trips import create_trips, dicts, model_tables, rows, traj_of, value
 
 import stpme_db
 from stpme_db.demo.city import City
-from stpme_db.methods import method_names
+from stpme_db.destinations.methods import method_names
 
 every_method = pytest.mark.parametrize("method", method_names())
 

@@ -135,7 +135,7 @@ def test_matching_samples_many_matches_evenly(con):
 
 
 def test_matching_keeps_the_latest_trips_of_too_many(con, monkeypatch):
-    monkeypatch.setattr("stpme_db.methods.matching.MOST_STEPS", 9)
+    monkeypatch.setattr("stpme_db.destinations.methods.matching.MOST_STEPS", 9)
     train(con, "matching", ["abcn", "abcn", "abcs", "abcs"])
     assert chances_after(con, "ab") == pytest.approx({"s": 1})
 

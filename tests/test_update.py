@@ -4,7 +4,7 @@ from trips import create_trips, dicts, model_tables, rows, value
 
 import stpme_db
 from stpme_db.demo.city import City
-from stpme_db.methods import method_names
+from stpme_db.destinations.methods import method_names
 
 COUNTS = ["stpme_sequences", "stpme_visitors", "stpme_location_entropy", "stpme_time_entropy", "stpme_visits"]
 TRANSITIONS = "SELECT * EXCLUDE (model) FROM stpme_transitions WHERE model = ? ORDER BY ALL"

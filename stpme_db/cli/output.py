@@ -37,7 +37,7 @@ def _reads(source: str, file: Path) -> bool:
 
 def emit(result: "DuckDBPyRelation", output: Path | None = None, *, mapped: bool = False) -> None:
     """If the result is `mapped`, a .parquet file is GeoParquet too."""
-    from stpme_db import exports
+    from stpme_db.cli import exports
 
     if output:
         writers: dict[str, Callable[[DuckDBPyRelation, Path], None]] = {

@@ -12,10 +12,10 @@ import duckdb
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
+from stpme_db.api.pep249 import plain_errors
 from stpme_db.cli.messages import with_flags
 from stpme_db.cli.output import emit
-from stpme_db.names import is_path
-from stpme_db.pep249 import plain_errors
+from stpme_db.engine.names import is_path
 from stpme_db.server.owner import Request, connect_to_server, hand_over
 
 # Does a function of a connection, with progress, and returns its result. A server may be the one to do it, so it is a
@@ -32,7 +32,7 @@ def run_call(db: Path, procedure: str, subject: object, options: dict[str, Any],
 
 
 def _call(procedure: str, subject: object, options: dict[str, Any], con: duckdb.DuckDBPyConnection) -> object:
-    from stpme_db.api import call, or_usual
+    from stpme_db.api.procedures import call, or_usual
 
     return call(con, procedure, or_usual(con, subject, options), **options)
 
@@ -60,7 +60,7 @@ def working_on(db: Path, *, read_only: bool = False, uses_folder: bool = True) -
 
 @contextmanager
 def opened(db: Path | str, *, read_only: bool = False) -> Iterator[duckdb.DuckDBPyConnection]:
-    from stpme_db.dbapi import connect
+    from stpme_db.api.dbapi import connect
 
     with one_line_errors(), connect(db, read_only) as con:
         con.execute("SET enable_progress_bar = false")  # it would go to stdout
@@ -86,7 +86,7 @@ def one_line_errors() -> Iterator[None]:
 @contextmanager
 def showing_progress(con: duckdb.DuckDBPyConnection) -> Iterator[None]:
     """Show what the connection's CALLs are doing."""
-    from stpme_db.registration import session_of
+    from stpme_db.extension.registration import session_of
 
     with _progress() as session_of(con).progress:
         try:

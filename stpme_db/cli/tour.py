@@ -6,11 +6,11 @@ from pathlib import Path
 import click
 import duckdb
 
-from stpme_db.api import load_roads, train_model, train_road_model
+from stpme_db.api.procedures import load_roads, train_model, train_road_model
+from stpme_db.api.report import report
 from stpme_db.cli.running import showing_progress
 from stpme_db.demo.city import City
-from stpme_db.job import sql_text
-from stpme_db.report_api import report
+from stpme_db.engine.job import sql_text
 
 ROAD_FIXES = 150_000
 

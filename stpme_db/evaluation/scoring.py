@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 import msgspec
 
+from stpme_db.destinations.methods import method_named, method_names
+from stpme_db.destinations.predictors import DestinationPredictor
+from stpme_db.destinations.stages import stored_options
+from stpme_db.engine.handles import Handle
+from stpme_db.engine.job import Job
+from stpme_db.engine.store import Header, find_header, headers_of
 from stpme_db.evaluation.options import USUAL_HOLDOUT, EvaluateOptions
 from stpme_db.evaluation.rehearsal import rehearsed
-from stpme_db.handles import Handle
-from stpme_db.job import Job
-from stpme_db.methods import method_named, method_names
 from stpme_db.options import TrainOptions
-from stpme_db.predictors import DestinationPredictor
-from stpme_db.store import Header, find_header, headers_of
-from stpme_db.training import stored_options
-from stpme_db.trips import prepare_trips
+from stpme_db.training_trips import prepare_trips
 from stpme_db.udfs.errors import UsageError
 
 SHARES = (0.1, 0.3, 0.5, 0.7, 0.9)

@@ -3,9 +3,9 @@
 import math
 import re
 
-from stpme_db.job import Job
+from stpme_db.engine.job import Job
 from stpme_db.loading.roles import Roles
-from stpme_db.trips import timezone_at
+from stpme_db.training_trips import timezone_at
 from stpme_db.udfs.errors import UsageError
 
 FAULTS = {

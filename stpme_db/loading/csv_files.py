@@ -19,7 +19,7 @@ from typing import NamedTuple
 import pyarrow as pa
 from duckdb import DuckDBPyRelation, FunctionExpression
 
-from stpme_db.job import Job
+from stpme_db.engine.job import Job
 from stpme_db.loading.columns import candidates, column_named, listed, words_of
 from stpme_db.loading.options import LoadOptions
 from stpme_db.loading.queries import query

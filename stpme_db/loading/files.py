@@ -7,14 +7,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from stpme_db.job import Job
+from stpme_db.engine.job import Job
+from stpme_db.engine.names import format_of
 from stpme_db.loading.csv_files import csv_sheets
 from stpme_db.loading.gpx_files import gpx_sheets
 from stpme_db.loading.json_files import json_sheets
 from stpme_db.loading.options import PRESETS, LoadOptions
 from stpme_db.loading.parquet_files import parquet_sheets
 from stpme_db.loading.sheets import Sheet
-from stpme_db.names import format_of
 from stpme_db.udfs.errors import UsageError
 
 READERS = {"csv": csv_sheets, "parquet": parquet_sheets, "json": json_sheets, "gpx": gpx_sheets}

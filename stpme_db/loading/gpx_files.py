@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pyarrow as pa
 
-from stpme_db.job import Job
+from stpme_db.engine.job import Job
 from stpme_db.loading.options import LoadOptions
 from stpme_db.loading.sheets import FILE, Sheet, column
 from stpme_db.udfs.errors import UsageError

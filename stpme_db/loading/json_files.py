@@ -17,7 +17,7 @@ from duckdb import (
     StarExpression,
 )
 
-from stpme_db.job import Job
+from stpme_db.engine.job import Job
 from stpme_db.loading.columns import NAMES, candidates, words_of
 from stpme_db.loading.options import LoadOptions
 from stpme_db.loading.queries import query

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from stpme_db.job import Job
+from stpme_db.engine.job import Job
 from stpme_db.loading.options import LoadOptions
 from stpme_db.loading.queries import query
 from stpme_db.loading.sheets import Sheet, typed_sheet

@@ -2,25 +2,20 @@
 
 import duckdb
 
-from stpme_db.job import Job
+from stpme_db.engine.job import Job
 from stpme_db.loading.files import find_files, kind_of
 from stpme_db.loading.live import find_trips_to_predict
 from stpme_db.loading.options import LoadOptions
 from stpme_db.loading.queries import query
 from stpme_db.loading.reading import Reading
 from stpme_db.loading.sheets import FILE
-from stpme_db.registration import register
-from stpme_db.store import find_header, headers_of
 
 
 def predictions(
-    job: Job, options: LoadOptions, model: str, k: int | None, as_of: str | None
+    job: Job, timezone: str, options: LoadOptions, k: int | None, as_of: str | None
 ) -> duckdb.DuckDBPyRelation:
-    """A query on the job's cursor, which writes nothing to the database. Its times are in the model's zone."""
-    timezone = find_header(headers_of(job), model, "destinations").timezone
-    register(job.con)
-    for setting, value in {"TimeZone": timezone, "VARIABLE k": k, "VARIABLE model": model}.items():
-        job.con.execute(f"SET {setting} = ?", [value])
+    """A query on the job's cursor, which must have the macros and the variable `model`. It writes nothing."""
+    job.con.execute("SET VARIABLE k = ?", [k])
     columns = "*"
     if as_of is None and (trips := _typed_trips(job, options)) is not None:
         job.con.register("to_predict", trips.select("*, NULL::VARCHAR AS cause"))

@@ -9,7 +9,7 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from stpme_db.job import Job, sql_text
+from stpme_db.engine.job import Job, sql_text
 
 
 class Slot:

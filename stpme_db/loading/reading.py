@@ -6,7 +6,7 @@ from collections.abc import Callable
 import duckdb
 from msgspec import structs
 
-from stpme_db.job import Job
+from stpme_db.engine.job import Job
 from stpme_db.loading import checks, spelling, times
 from stpme_db.loading.csv_files import OTHER_ENCODING
 from stpme_db.loading.files import find_files, sheets_of
@@ -16,7 +16,7 @@ from stpme_db.loading.queries import reporting
 from stpme_db.loading.roles import Roles
 from stpme_db.loading.sheets import FILE, Sheet, typed_sheet
 from stpme_db.loading.speeds import MPS, speed_unit
-from stpme_db.trips import timezone_at
+from stpme_db.training_trips import timezone_at
 from stpme_db.udfs.clock import UTC_CLOCK, clock_of
 from stpme_db.udfs.errors import UsageError
 from stpme_db.udfs.loading.logs import RULES, Rule

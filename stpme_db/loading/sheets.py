@@ -7,8 +7,8 @@ import duckdb
 from duckdb import ConstantExpression, Expression, FunctionExpression, SQLExpression
 from duckdb.sqltypes import DuckDBPyType
 
+from stpme_db.engine.names import quoted
 from stpme_db.loading.columns import candidates, words_of
-from stpme_db.names import quoted
 
 FILE = "stpme_file"  # the column that says which of a sheet's files a row is from, counting from 0
 TRAJ_NAMES = (" traj ", " trajectory ")

@@ -3,7 +3,7 @@
 import math
 import re
 
-from stpme_db.job import Job
+from stpme_db.engine.job import Job
 from stpme_db.loading.columns import words_of
 from stpme_db.loading.roles import Roles
 

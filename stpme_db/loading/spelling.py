@@ -2,7 +2,7 @@
 
 from duckdb import ConstantExpression, FunctionExpression
 
-from stpme_db.job import Job
+from stpme_db.engine.job import Job
 from stpme_db.loading.checks import refuse_lines_with_one_time
 from stpme_db.loading.columns import NAMES, words_of
 from stpme_db.loading.options import PRESETS, LoadOptions

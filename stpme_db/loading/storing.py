@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from stpme_db.job import Job
+from stpme_db.engine.job import Job
 from stpme_db.loading.cutting import batches
 from stpme_db.loading.queries import Slot
 from stpme_db.loading.reading import Reading

@@ -5,11 +5,11 @@ import re
 import pyarrow as pa
 from msgspec import structs
 
-from stpme_db.job import Job
+from stpme_db.engine.job import Job
+from stpme_db.engine.names import name_parts, quoted
 from stpme_db.loading.columns import role_named
 from stpme_db.loading.options import LoadOptions, StoreOptions
 from stpme_db.loading.reading import Reading
-from stpme_db.names import name_parts, quoted
 from stpme_db.udfs.errors import UsageError
 
 COLUMNS = {"trip_id", "object_id", "traj", "finished", "start_ts", "end_ts", "source_trip_id", "rule", "file"}

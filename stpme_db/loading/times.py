@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pyarrow as pa
 
-from stpme_db.job import Job
+from stpme_db.engine.job import Job
 from stpme_db.loading.columns import words_of
 from stpme_db.loading.options import LoadOptions
 from stpme_db.loading.roles import Roles

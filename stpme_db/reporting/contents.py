@@ -5,13 +5,13 @@ from typing import Any
 
 import pyarrow as pa
 
+from stpme_db.destinations.methods import method_names
+from stpme_db.engine.job import Job
+from stpme_db.engine.store import Header, find_header, headers_of
 from stpme_db.evaluation.options import EvaluateOptions
 from stpme_db.evaluation.scoring import scored
-from stpme_db.job import Job
-from stpme_db.methods import method_names
 from stpme_db.reporting.options import ReportOptions
-from stpme_db.store import Header, find_header, headers_of
-from stpme_db.trips import prepare_trips
+from stpme_db.training_trips import prepare_trips
 
 Row = dict[str, Any]
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from stpme_db.predictors import DestinationPredictor
+from stpme_db.destinations.predictors import DestinationPredictor
 from stpme_db.udfs.answers import NO_CELL
 from stpme_db.udfs.arrow_in import read_objects, read_trajectories
 from stpme_db.udfs.errors import Problem

@@ -4,13 +4,13 @@ from typing import Any
 
 import duckdb
 
-from stpme_db import store
-from stpme_db.job import Job
+from stpme_db.engine import store
+from stpme_db.engine.job import Job
+from stpme_db.engine.names import is_path
 from stpme_db.loading.files import find_files, kind_of
-from stpme_db.names import is_path
 from stpme_db.roads.options import LoadRoadsOptions
 from stpme_db.roads.osm import read_osm
-from stpme_db.trips import timezone_at
+from stpme_db.training_trips import timezone_at
 from stpme_db.udfs.clock import clock_of
 from stpme_db.udfs.errors import UsageError
 from stpme_db.udfs.roads.work import MAX_JUNCTION_EDGES

@@ -3,20 +3,14 @@
 import duckdb
 import pyarrow as pa
 
-from stpme_db.job import Job, sql_text
+from stpme_db.engine.job import Job, sql_text
 from stpme_db.loading.cutting import batches
 from stpme_db.loading.options import LoadOptions
 from stpme_db.loading.reading import Reading
-from stpme_db.registration import register
-from stpme_db.store import find_header, headers_of
 
 
-def matched_routes(job: Job, options: LoadOptions, model: str) -> duckdb.DuckDBPyRelation:
-    """A query on the job's cursor, which writes nothing to the database. Its times are in the model's zone."""
-    timezone = find_header(headers_of(job), model, "roads").timezone
-    register(job.con)
-    for setting, value in {"TimeZone": timezone, "VARIABLE model": model}.items():
-        job.con.execute(f"SET {setting} = ?", [value])
+def matched_routes(job: Job, timezone: str, options: LoadOptions) -> duckdb.DuckDBPyRelation:
+    """A query on the job's cursor, which must have the macros and the variable `model`. It writes nothing."""
     reading = Reading(job, options, timezone)
     reading.read_files()
     reading.refuse_if_empty(may_be_unusable=False)

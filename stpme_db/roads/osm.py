@@ -3,8 +3,8 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from stpme_db.extras import require_extra
-from stpme_db.job import Job
+from stpme_db.engine.extras import require_extra
+from stpme_db.engine.job import Job
 from stpme_db.udfs.errors import UsageError
 
 OPL_WITH_LOCATIONS = "opl,locations_on_ways=true,add_metadata=false"

@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from stpme_db.job import Job, sql_text
-from stpme_db.store import Header
+from stpme_db.engine.job import Job, sql_text
+from stpme_db.engine.store import Header
 from stpme_db.udfs.clock import clock_of
-from stpme_db.udfs.jit import Ints, Records
+from stpme_db.udfs.jit import Bools, Ints, Records
 from stpme_db.udfs.roads.answers import RoadModel
 from stpme_db.udfs.roads.arrow import read_lines
 from stpme_db.udfs.roads.calibration import ROUGH, Calibration
@@ -91,7 +91,7 @@ def _read_edges(job: Job) -> tuple[Ints, Edges]:
     return columns.pop("edge_id"), Edges(**columns, lon_lat=lon_lat)
 
 
-def _arrows(edge_id: Ints, edges: Ints, forward: NDArray[np.bool_]) -> Ints:
+def _arrows(edge_id: Ints, edges: Ints, forward: Bools) -> Ints:
     return 2 * np.searchsorted(edge_id, edges) + ~forward
 
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from stpme_db import store
-from stpme_db.job import Job
+from stpme_db.engine import store
+from stpme_db.engine.job import Job
 from stpme_db.roads.tables import Learnt, read_model, read_untrained, write_model
-from stpme_db.trips import prepare_trips
+from stpme_db.training_trips import prepare_trips
 from stpme_db.udfs.errors import UsageError
 from stpme_db.udfs.roads.arrow import read_tracks
 from stpme_db.udfs.roads.problems import MAX_OFF_ROAD_M

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import duckdb
 
-from stpme_db.catalog import PROCEDURES
-from stpme_db.job import Job, current_database
-from stpme_db.registration import session_of
+from stpme_db.engine.job import Job, current_database
+from stpme_db.extension.catalog import PROCEDURES
+from stpme_db.extension.registration import session_of
 from stpme_db.server.types import SCALARS
 
 CATALOG = "stpme_pg"

@@ -14,8 +14,8 @@ from typing import Any
 
 import duckdb
 
-from stpme_db.pep249 import plain_errors
-from stpme_db.registration import session_of
+from stpme_db.api.pep249 import plain_errors
+from stpme_db.extension.registration import session_of
 from stpme_db.server.database import Database
 from stpme_db.server.options import CHECK_EVERY_S
 from stpme_db.server.owner import Request, note_of

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import closing, nullcontext
 from pathlib import Path
 
-from stpme_db.dbapi import connect
+from stpme_db.api.dbapi import connect
 from stpme_db.server.database import Database
 from stpme_db.server.memory import duckdb_bytes
 from stpme_db.server.options import CHECK_EVERY_S, ServeOptions

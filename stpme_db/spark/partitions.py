@@ -11,8 +11,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
-from stpme_db.job import Job
-from stpme_db.registration import register
+from stpme_db.engine.job import Job
+from stpme_db.extension.registration import register
 
 Work = Callable[[Job], object]
 

@@ -9,8 +9,8 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from stpme_db.job import sql_text
-from stpme_db.pep249 import plain_errors
+from stpme_db.api.pep249 import plain_errors
+from stpme_db.engine.job import sql_text
 from stpme_db.spark.partitions import arrow_schema
 from stpme_db.spark.shipping import Database, ship, shipped
 

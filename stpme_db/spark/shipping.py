@@ -9,11 +9,12 @@ import duckdb
 from pyspark import SparkContext, SparkFiles
 from sqlglot import exp
 
-from stpme_db import dbapi, store
-from stpme_db.job import Job, current_database
-from stpme_db.methods import method_named
-from stpme_db.names import quoted
-from stpme_db.registration import register
+from stpme_db.api import dbapi
+from stpme_db.destinations.methods import method_named
+from stpme_db.engine import store
+from stpme_db.engine.job import Job, current_database
+from stpme_db.engine.names import quoted
+from stpme_db.extension.registration import register
 from stpme_db.udfs.errors import UsageError
 
 Database = str | os.PathLike[str]

@@ -9,16 +9,16 @@ import pyarrow as pa
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 
-from stpme_db import destinations
-from stpme_db.calls import committing, decode_options
-from stpme_db.dbapi import connect
-from stpme_db.job import Job, current_database
+from stpme_db.api.dbapi import connect
+from stpme_db.destinations.stages import Training, gather_here
+from stpme_db.destinations.training import train
+from stpme_db.engine.job import Job, current_database
+from stpme_db.extension.calls import committing, decode_options
+from stpme_db.extension.registration import session_of
 from stpme_db.options import TrainOptions
-from stpme_db.registration import session_of
 from stpme_db.spark.partitions import arrow_schema, pool, run_on_partition
 from stpme_db.spark.shipping import Database
-from stpme_db.training import Training, gather_here
-from stpme_db.trips import NO_USABLE_TRIP, clean_trips, require_traj, timezone_of_start_places
+from stpme_db.training_trips import NO_USABLE_TRIP, clean_trips, require_traj, timezone_of_start_places
 from stpme_db.udfs.arrow_in import read_fields
 from stpme_db.udfs.errors import UsageError
 
@@ -44,7 +44,7 @@ def train_model(trips: DataFrame, database: Database, **options: Any) -> dict[st
                 "train_model", TrainOptions, msgspec.json.encode({"source": "the DataFrame", **options})
             )
             with Job(session.cursor, current_database(con.duckdb)) as job, committing(session, job, "models"):
-                trained = destinations.train(job, chosen, rows, partial(_SparkTraining, trips, cached))
+                trained = train(job, chosen, rows, partial(_SparkTraining, trips, cached))
     finally:
         for frame in cached:
             frame.unpersist()
@@ -63,7 +63,7 @@ class _SparkTraining(Training):
     def _prepare(self) -> str:
         timezone = self.options.timezone
         if not timezone:
-            pool(self._trips, "source", lambda job: job.run("start_places"), "start_places", self.job)
+            pool(self._trips, "source", lambda job: job.run("training_trips/start_places"), "start_places", self.job)
             timezone = timezone_of_start_places(self.job)
         # Cleaning drops repeated trips within a partition, so it runs again once equal fingerprints share one.
         self._trips = _cleaned(_cleaned(self._trips, timezone).repartition("fingerprint"), timezone)

@@ -6,7 +6,7 @@ import pytest
 from trips import create_trips, dicts, model_tables, rows, value
 
 import stpme_db
-from stpme_db.names import name_parts
+from stpme_db.engine.names import name_parts
 
 
 def trips_read(con, source="trips"):

@@ -7,7 +7,7 @@ import pytest
 from trips import rows, value
 
 import stpme_db
-from stpme_db.registration import session_of
+from stpme_db.extension.registration import session_of
 
 QUERY = "SELECT trip_id, p.* FROM trips, predict_destination(traj[:3], k := ?) AS p ORDER BY ALL"
 

@@ -8,7 +8,7 @@ from trips import TRAJ, rows, value
 
 import stpme_db
 from stpme_db.demo.city import City
-from stpme_db.methods import method_names
+from stpme_db.destinations.methods import method_names
 
 Fix = namedtuple("Fix", "lat lon ts")
 

@@ -114,7 +114,7 @@ def test_a_process_killed_while_training_leaves_the_old_model_whole(file):
         before = model_tables(con)
     trainer = python(
         """import sys, time, stpme_db
-from stpme_db.registration import session_of
+from stpme_db.extension.registration import session_of
 con = stpme_db.connect(sys.argv[1])
 session_of(con.duckdb).progress = lambda doing, _: doing == "Saving" and (print(doing, flush=True), time.sleep(60))
 stpme_db.train_model(con, method="stpme", timeslots=3)""",

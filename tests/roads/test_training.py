@@ -11,7 +11,7 @@ from trips import MONDAY_NOON, dicts, model_tables, rows, value
 
 import stpme_db
 from stpme_db.demo.city import City
-from stpme_db.registration import session_of
+from stpme_db.extension.registration import session_of
 from stpme_db.udfs.roads.network import link_of_arrows
 from stpme_db.udfs.roads.position_at import find_positions
 from stpme_db.udfs.roads.time_at import find_times

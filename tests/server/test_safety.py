@@ -13,7 +13,7 @@ import pytest
 from command_line import stpme
 from server.served import ENDLESS, error_of, served
 
-from stpme_db.catalog import PROCEDURES, UDFS
+from stpme_db.extension.catalog import PROCEDURES, UDFS
 
 
 @pytest.mark.parametrize(

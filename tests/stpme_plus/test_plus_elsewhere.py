@@ -7,7 +7,7 @@ from trips import create_trips, dicts, rows, traj_of, value
 
 import stpme_db
 from stpme_db.demo.city import City
-from stpme_db.methods.stpme_plus import learning
+from stpme_db.destinations.methods.stpme_plus import learning
 from stpme_db.udfs.arrow_out import lists, structs, timestamps
 from stpme_db.udfs.geo import METRES_PER_DEGREE
 from stpme_db.udfs.stpme_plus import fitting, training

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from stpme_db.udfs.answers import empty_ranking
 from stpme_db.udfs.clock import UTC_CLOCK
 from stpme_db.udfs.geo import METRES_PER_DEGREE
+from stpme_db.udfs.jit.lanes import LANES
 from stpme_db.udfs.stpme_plus import arrival, destination
 from stpme_db.udfs.stpme_plus.approach import END, approach_lesson
 from stpme_db.udfs.stpme_plus.examples import OUTCOME, Examples
 from stpme_db.udfs.stpme_plus.features import CONTEXTS, INPUTS, SITUATION, Features, Scales
 from stpme_db.udfs.stpme_plus.history import REMEMBERED, PastTrips, earlier_spans, find_spans, history_of
-from stpme_db.udfs.stpme_plus.lanes import LANES
 from stpme_db.udfs.stpme_plus.network import Learner, copy_of, new_network, run
 from stpme_db.udfs.stpme_plus.readout import rank_cells
 

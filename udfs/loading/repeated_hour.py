@@ -1,9 +1,8 @@
 """Telling apart the two passes of the hour that a wall clock shows twice when it is put back."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from stpme_db.udfs.jit import Bytes, Floats, Ints, inner_kernel, kernel
+from stpme_db.udfs.jit import Bools, Bytes, Floats, Ints, inner_kernel, kernel
 from stpme_db.udfs.loading.logs import Logs, apart_m
 
 NONE = -1
@@ -11,7 +10,7 @@ OPENING_M = 200.0
 LEAST_SAVING_M = 500.0
 
 
-def in_second_pass(start: int, end: int, log: Ints, ts: Ints, lon: Floats, lat: Floats, row: Ints) -> NDArray[np.bool_]:
+def in_second_pass(start: int, end: int, log: Ints, ts: Ints, lon: Floats, lat: Floats, row: Ints) -> Bools:
     """For fixes in the order of log and wall-clock time, which of those from `start` to `end` came second.
 
     The order of the source's rows settles it if there the clock is seen to go back. Otherwise the fixes are dealt

@@ -2,7 +2,7 @@
 
 import math
 
-from stpme_db.udfs.roads.jit import inner
+from stpme_db.udfs.jit import inner_kernel
 from stpme_db.udfs.roads.model import Roads
 from stpme_db.udfs.roads.motion import build_lattice, build_lattice_at
 from stpme_db.udfs.roads.problems import OFF_ROAD, UNREACHABLE
@@ -12,7 +12,7 @@ from stpme_db.udfs.roads.travel_time import factor_ahead
 from stpme_db.udfs.roads.work import NONE, Work
 
 
-@inner
+@inner_kernel
 def add_goal(roads: Roads, work: Work, after_s: float, goal: Point) -> tuple[int, int, int, float]:
     """Build the lattice with a place added after the fix at `after_s`.
 
@@ -41,7 +41,7 @@ def add_goal(roads: Roads, work: Work, after_s: float, goal: Point) -> tuple[int
     return 0, k, last, cost + fixes[last].cost + detour_m * detour_cost_per_m(apart_m(before, after))
 
 
-@inner
+@inner_kernel
 def drive_to_goal(roads: Roads, work: Work, k: int) -> tuple[float, float, float]:
     """Over all paths to the place `k` after the last fix: when the drive starts, its mean time, and its spread."""
     state, mean_s, variance, since_s = work.state[0], 0.0, 0.0, 0.0

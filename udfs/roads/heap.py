@@ -1,10 +1,9 @@
 """The search's queue, a binary heap. numba's heapq would allocate."""
 
-from stpme_db.udfs.jit import Records
-from stpme_db.udfs.roads.jit import inner
+from stpme_db.udfs.jit import Records, inner_kernel
 
 
-@inner
+@inner_kernel
 def push(queue: Records, size: int, priority: float, visit: int) -> None:
     """Add to a heap that has `size` items."""
     while size and queue[(size - 1) // 2].priority > priority:
@@ -13,7 +12,7 @@ def push(queue: Records, size: int, priority: float, visit: int) -> None:
     queue[size].priority, queue[size].visit = priority, visit
 
 
-@inner
+@inner_kernel
 def pop(queue: Records, size: int) -> None:
     """Remove the first of a heap, leaving `size` items."""
     hole, child = 0, 1

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from stpme_db.udfs.clock import Clock
 from stpme_db.udfs.jit import Float32s, Records
-from stpme_db.udfs.roads.by_reference import by_reference
+from stpme_db.udfs.jit.by_reference import by_reference
 from stpme_db.udfs.roads.nearby import Nearby
 from stpme_db.udfs.roads.network import Network
 

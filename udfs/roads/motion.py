@@ -7,7 +7,7 @@ reaches its node, so the posterior over paths is a Markov chain that runs from t
 import math
 from typing import Any
 
-from stpme_db.udfs.roads.jit import inner
+from stpme_db.udfs.jit import inner_kernel
 from stpme_db.udfs.roads.model import SHORTEST_PATH, Roads
 from stpme_db.udfs.roads.observation import find_candidates
 from stpme_db.udfs.roads.search import cost_to, is_reached, search, skip_cost
@@ -20,13 +20,13 @@ BURST_S = 30.0  # how long a run of outliers may last
 PATIENCE_FIXES, PATIENCE_S = 3, 60.0  # how long fixes may be out of reach before the route starts anew
 
 
-@inner
+@inner_kernel
 def _is_usable(work: Work, visit: Any, entry: Any, is_end: bool) -> bool:
     """Only entries that are in order lead on past the end of a link, so that no path loops."""
     return not is_end or entry.turn == NONE or work.visits[entry.origin].order < visit.order
 
 
-@inner
+@inner_kernel
 def _add_node(roads: Roads, work: Work, v: int, at_m: float, hour: int, is_end: bool, limit: float) -> None:
     """Sum over the ways to a spot on a visited link that cost `limit` at most, as a new node if there are any."""
     state, visit, links = work.state[0], work.visits[v], roads.network.links
@@ -60,7 +60,7 @@ def _add_node(roads: Roads, work: Work, v: int, at_m: float, hour: int, is_end: 
             work.arcs[a].share /= total
 
 
-@inner
+@inner_kernel
 def _add_paths(roads: Roads, work: Work, candidate: Any, hour: int, most: float) -> None:
     """Add the nodes on the plausible ways to a candidate, depth first so that origins come first, then its own."""
     state, slack = work.state[0], 1e-9 if roads.variant == SHORTEST_PATH else SLACK
@@ -87,7 +87,7 @@ def _add_paths(roads: Roads, work: Work, candidate: Any, hour: int, most: float)
             _add_node(roads, work, v, at_m, hour, is_end, limit)
 
 
-@inner
+@inner_kernel
 def _note_speed(roads: Roads, work: Work, k: int, link: int) -> None:
     """Learn the trip's factor from the speed that the device recorded, if it did."""
     fix = work.fixes[k]
@@ -97,7 +97,7 @@ def _note_speed(roads: Roads, work: Work, k: int, link: int) -> None:
         update_factor(roads, work.state[0], READING_S, mean_s, (mean_s + 1) * dispersion_s)
 
 
-@inner
+@inner_kernel
 def _start(roads: Roads, work: Work, k: int) -> bool:
     """Begin a lattice with the states of fix `k`, if it has any."""
     state, fix, best = work.state[0], work.fixes[k], NONE
@@ -116,7 +116,7 @@ def _start(roads: Roads, work: Work, k: int) -> bool:
     return state.nodes > 0
 
 
-@inner
+@inner_kernel
 def _advance(roads: Roads, work: Work, older: int, last: int, k: int, candidates: int) -> bool:
     """Extend the lattice to fix `k`, if it can be reached."""
     state, fix = work.state[0], work.fixes[k]
@@ -144,7 +144,7 @@ def _advance(roads: Roads, work: Work, older: int, last: int, k: int, candidates
     return fix.cost < math.inf
 
 
-@inner
+@inner_kernel
 def _flow_back(work: Work, last: int) -> None:
     """Set the chance, given all the fixes, of passing each node, and of having just `entered` its link."""
     nodes, fix, total = work.nodes, work.fixes[last], 0.0
@@ -163,7 +163,7 @@ def _flow_back(work: Work, last: int) -> None:
                 node.entered -= node.flow * arc.share
 
 
-@inner
+@inner_kernel
 def build_lattice(roads: Roads, work: Work, after: int) -> tuple[int, int]:
     """Follow the fixes that come `after` one, for as long as roads connect them.
 
@@ -193,7 +193,7 @@ def build_lattice(roads: Roads, work: Work, after: int) -> tuple[int, int]:
     return first, last
 
 
-@inner
+@inner_kernel
 def build_lattice_at(roads: Roads, work: Work, s: float) -> tuple[int, int]:
     """The lattice of the first stretch that lasts until `s`, or else of the last stretch."""
     first = last = before = NONE

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stpme_db.udfs.jit import Int32s, Records, kernel
-from stpme_db.udfs.roads.by_reference import by_reference
-from stpme_db.udfs.roads.jit import inner
+from stpme_db.udfs.jit import Int32s, Records, inner_kernel, kernel
+from stpme_db.udfs.jit.by_reference import by_reference
 from stpme_db.udfs.roads.space import apart_m, between, point_of
 
 CUBE_M = 128.0
@@ -32,12 +31,12 @@ def build_nearby(vertices: Records) -> Nearby:
     return nearby
 
 
-@inner
+@inner_kernel
 def cube_of(metres: float) -> int:
     return math.floor(metres / CUBE_M)
 
 
-@inner
+@inner_kernel
 def bucket_of(nearby: Nearby, x: int, y: int, z: int) -> int:
     return (x * 73856093 + y * 19349663 + z) & (len(nearby.first_segment) - 2)
 

@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stpme_db.udfs.jit import Bytes, Float32s, Floats, Int32s, Ints, Records, kernel
-from stpme_db.udfs.roads.by_reference import by_reference
-from stpme_db.udfs.roads.jit import Bools, inner
+from stpme_db.udfs.jit import Bools, Bytes, Float32s, Floats, Int32s, Ints, Records, inner_kernel, kernel
+from stpme_db.udfs.jit.by_reference import by_reference
 from stpme_db.udfs.roads.space import XYZ, Point, apart_m, bearing, between, place, point_of, to_point
 
 MIN_EDGE_M = 0.1
@@ -172,7 +171,7 @@ def _lay_out(network: Network, first_point: Ints, points: Ints, lon_lat: Floats)
             network.links[link ^ 1].end_bearing = bearing(near, start)
 
 
-@inner
+@inner_kernel
 def point_at(network: Network, link: int, at_m: float) -> Point:
     """The point so many metres into a link."""
     vertices = network.vertices

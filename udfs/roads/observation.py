@@ -4,8 +4,7 @@ import math
 
 from stpme_db.udfs.clock import SECOND, local_time
 from stpme_db.udfs.errors import Problem
-from stpme_db.udfs.jit import Records
-from stpme_db.udfs.roads.jit import inner
+from stpme_db.udfs.jit import Records, inner_kernel
 from stpme_db.udfs.roads.model import Roads
 from stpme_db.udfs.roads.nearby import STRIDE_M, bucket_of, cube_of
 from stpme_db.udfs.roads.problems import MAX_OFF_ROAD_M
@@ -39,18 +38,18 @@ SPACING_NOISES = 4.0
 STOP = 10 * SECOND
 
 
-@inner
+@inner_kernel
 def fix_point(tracks: Tracks, i: int) -> Point:
     return to_point(tracks.lon[i], tracks.lat[i])
 
 
-@inner
+@inner_kernel
 def noise_cost(noises: float) -> float:
     """A Gaussian or, for the few fixes that are far off, a wider one."""
     return min(noises**2 / 2, WIDE_COST + (noises / WIDE_NOISES) ** 2 / 2)
 
 
-@inner
+@inner_kernel
 def _add_spot(spots: Records, count: int, link: int, vertex: int, at_m: float, off_m: float) -> int:
     """Keep the nearest spot of each pass that a street makes by the fix, and return the new count."""
     slot = count
@@ -68,7 +67,7 @@ def _add_spot(spots: Records, count: int, link: int, vertex: int, at_m: float, o
     return max(count, slot + 1)
 
 
-@inner
+@inner_kernel
 def find_spots(roads: Roads, spots: Records, here: Point, radius_m: float) -> tuple[int, float]:
     """List the nearest spots of the streets within a radius; returns how many, and how near the nearest is."""
     nearby, vertices, count, nearest_m = roads.nearby, roads.network.vertices, 0, math.inf
@@ -90,7 +89,7 @@ def find_spots(roads: Roads, spots: Records, here: Point, radius_m: float) -> tu
     return count, nearest_m
 
 
-@inner
+@inner_kernel
 def find_candidates(roads: Roads, work: Work, k: int) -> int:
     """List in `work.candidates` the spots and directions that fix `k` may stand for, and return how many."""
     fix, noise_m, candidates = work.fixes[k], work.state[0].noise_m, work.candidates
@@ -119,7 +118,7 @@ def find_candidates(roads: Roads, work: Work, k: int) -> int:
     return 2 * spots - first
 
 
-@inner
+@inner_kernel
 def _estimate_noise_m(roads: Roads, work: Work, tracks: Tracks, first: int, end: int) -> float:
     """The model's noise, moved toward what some of these fixes' distances from the roads suggest."""
     count, total_m = PRIOR_FIXES, PRIOR_FIXES * roads.noise_m
@@ -131,7 +130,7 @@ def _estimate_noise_m(roads: Roads, work: Work, tracks: Tracks, first: int, end:
     return max(total_m / count, LEAST_NOISE_M)
 
 
-@inner
+@inner_kernel
 def _add_fix(roads: Roads, work: Work, tracks: Tracks, i: int, first: int, here: Point) -> None:
     fix = work.fixes[work.state[0].fixes]
     work.state[0].fixes += 1
@@ -143,7 +142,7 @@ def _add_fix(roads: Roads, work: Work, tracks: Tracks, i: int, first: int, here:
     fix.heading = math.nan if is_unknown else math.radians(heading_deg)
 
 
-@inner
+@inner_kernel
 def read_fixes(roads: Roads, work: Work, tracks: Tracks, first: int, end: int, pinned: int) -> None:
     """Fill `work.fixes` with the fixes that say something new, and with `pinned` and the one after it.
 
@@ -172,7 +171,7 @@ def read_fixes(roads: Roads, work: Work, tracks: Tracks, first: int, end: int, p
             centre = between(centre, here, 1 / standing)
 
 
-@inner
+@inner_kernel
 def read_around(roads: Roads, work: Work, tracks: Tracks, t: int, pinned: int) -> int:
     """Read the fixes of trajectory `t` that bear on the drive after `pinned`; returns the time of the first.
 
@@ -189,7 +188,7 @@ def read_around(roads: Roads, work: Work, tracks: Tracks, t: int, pinned: int) -
     return tracks.ts[low]
 
 
-@inner
+@inner_kernel
 def why_off_road(roads: Roads, work: Work, lon: float, lat: float, otherwise: int) -> int:
     """The problem with a point that no road is near."""
     spots, _ = find_spots(roads, work.candidates, to_point(lat, lon), MAX_OFF_ROAD_M)

@@ -2,13 +2,13 @@
 
 import math
 
-from stpme_db.udfs.roads.jit import inner
+from stpme_db.udfs.jit import inner_kernel
 from stpme_db.udfs.roads.work import NONE, Work
 
 SEED = 20150202
 
 
-@inner
+@inner_kernel
 def random(work: Work) -> float:
     """A number from 0 to 1 by Park and Miller's generator. Each answer starts from SEED, so answers repeat."""
     state = work.state[0]
@@ -16,7 +16,7 @@ def random(work: Work) -> float:
     return state.seed / 2147483647
 
 
-@inner
+@inner_kernel
 def trace_likeliest(work: Work, last: int) -> int:
     """Write the likeliest path to `work.pieces` (Viterbi), and return how many pieces it has."""
     nodes, fix = work.nodes, work.fixes[last]
@@ -34,7 +34,7 @@ def trace_likeliest(work: Work, last: int) -> int:
     return _trace(work, end)
 
 
-@inner
+@inner_kernel
 def draw_state(work: Work, last: int) -> int:
     """One of the nodes of the last fix, drawn from the posterior."""
     fix, left = work.fixes[last], random(work)
@@ -45,7 +45,7 @@ def draw_state(work: Work, last: int) -> int:
     return fix.end_node - 1
 
 
-@inner
+@inner_kernel
 def trace_random(work: Work, last: int) -> int:
     """Write a path drawn from the posterior to `work.pieces`, and return how many pieces it has."""
     end = draw_state(work, last)
@@ -60,7 +60,7 @@ def trace_random(work: Work, last: int) -> int:
     return _trace(work, end)
 
 
-@inner
+@inner_kernel
 def _trace(work: Work, end: int) -> int:
     """One piece for each node on the chosen arcs. The first has no length; all have times up to the last timed fix."""
     nodes, pieces, count, n = work.nodes, work.pieces, 1, end
@@ -85,13 +85,13 @@ def _trace(work: Work, end: int) -> int:
     return count
 
 
-@inner
+@inner_kernel
 def is_timed(work: Work, i: int) -> bool:
     """Whether a piece ends at a fix with a time."""
     return work.pieces[i].fix != NONE and math.isfinite(work.fixes[work.pieces[i].fix].s)
 
 
-@inner
+@inner_kernel
 def leg_around(work: Work, i: int, count: int) -> tuple[int, int]:
     """The range of the pieces between the same two timed fixes as piece `i`, or after the last."""
     first, end = i, i + 1
@@ -102,7 +102,7 @@ def leg_around(work: Work, i: int, count: int) -> tuple[int, int]:
     return first, end
 
 
-@inner
+@inner_kernel
 def usual_time(work: Work, first: int, end: int) -> tuple[float, float]:
     """The mean and variance of the time for some pieces; never quite zero."""
     mean_s = variance = 1e-9
@@ -112,7 +112,7 @@ def usual_time(work: Work, first: int, end: int) -> tuple[float, float]:
     return mean_s, variance
 
 
-@inner
+@inner_kernel
 def schedule(work: Work, first: int, end: int, end_s: float) -> None:
     """Divide the time up to `end_s` among some pieces. A delay falls most where times vary most."""
     pieces, clock_s = work.pieces, work.pieces[first - 1].end_s

@@ -6,9 +6,8 @@ import numpy as np
 
 from stpme_db.udfs.answers import COVERAGE
 from stpme_db.udfs.clock import SECOND
-from stpme_db.udfs.jit import Floats, Ints, Records, kernel
+from stpme_db.udfs.jit import Floats, Ints, Records, inner_kernel, kernel
 from stpme_db.udfs.ordered import count_up_to
-from stpme_db.udfs.roads.jit import inner
 from stpme_db.udfs.roads.model import Roads
 from stpme_db.udfs.roads.motion import build_lattice_at
 from stpme_db.udfs.roads.network import point_at
@@ -26,7 +25,7 @@ POSITION = np.dtype([("lon", "f8"), ("lat", "f8"), ("radius_m", "f8"), ("problem
 NOISES_TO_COVER = math.sqrt(-2 * math.log(1 - COVERAGE))
 
 
-@inner
+@inner_kernel
 def _sample_past(roads: Roads, work: Work, last: int, s: float) -> None:
     """Draw paths, and on each a moment around `s`: the vehicle was ahead of its schedule, or behind."""
     pieces = work.pieces
@@ -45,7 +44,7 @@ def _sample_past(roads: Roads, work: Work, last: int, s: float) -> None:
         place(work.samples[i], point_at(roads.network, piece.link, piece.from_m + done * (piece.to_m - piece.from_m)))
 
 
-@inner
+@inner_kernel
 def _is_off_map(work: Work, first: int, last: int, s: float) -> bool:
     """Whether `s` is outside the lattice, or next to two fixes in a row that the lattice leaves out."""
     fixes, left_out = work.fixes, 0

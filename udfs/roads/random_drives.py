@@ -2,8 +2,7 @@
 
 import math
 
-from stpme_db.udfs.jit import Floats
-from stpme_db.udfs.roads.jit import inner
+from stpme_db.udfs.jit import Floats, inner_kernel
 from stpme_db.udfs.roads.model import SHORTEST_PATH, Roads
 from stpme_db.udfs.roads.network import point_at
 from stpme_db.udfs.roads.paths import draw_state, random
@@ -20,13 +19,13 @@ ARRIVED_M = 400.0  # from here on a destination pulls no more
 NOWHERE = (math.nan, math.nan, math.nan)
 
 
-@inner
+@inner_kernel
 def _favour(x: float) -> float:
     """Close to exp(x) from -1 to 1, and several times as fast."""
     return (1 + x / 8) ** 8
 
 
-@inner
+@inner_kernel
 def _draw_turn(roads: Roads, work: Work, link: int, origin: Point, goal: Point) -> int:
     """The next link: as trips on the same course chose, and by the turn probabilities where those are few."""
     links, turns, first = roads.network.links, roads.turns, roads.network.links[link].first_turn
@@ -52,7 +51,7 @@ def _draw_turn(roads: Roads, work: Work, link: int, origin: Point, goal: Point) 
     return chosen
 
 
-@inner
+@inner_kernel
 def _draw_goal(work: Work, goals: Floats) -> Point:
     left = random(work)
     for g in range(len(goals)):
@@ -62,7 +61,7 @@ def _draw_goal(work: Work, goals: Floats) -> Point:
     return NOWHERE
 
 
-@inner
+@inner_kernel
 def sample_future(roads: Roads, work: Work, last: int, ahead_s: float, origin: Point, goals: Floats) -> None:
     """Drive on at random from the last fix, each sample at its own speed and toward its own goal, if any."""
     links, state, hour = roads.network.links, work.state[0], work.fixes[last].hour

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from stpme_db.udfs.clock import SECOND
-from stpme_db.udfs.jit import Records
-from stpme_db.udfs.roads.jit import inner
+from stpme_db.udfs.jit import Records, inner_kernel
 from stpme_db.udfs.roads.model import Roads
 from stpme_db.udfs.roads.motion import BURST_S
 from stpme_db.udfs.roads.network import MIN_EDGE_M, Network
@@ -19,19 +18,19 @@ SLIVER_M = MIN_EDGE_M / 3
 END_NOISES = 1.5  # a route must reach this far into its first or last edge, or that is only noise
 
 
-@inner
+@inner_kernel
 def last_row(work: Work, rows: Records) -> Any:
     return rows[min(work.state[0].rows, len(rows)) - 1]
 
 
-@inner
+@inner_kernel
 def add_row(work: Work, rows: Records, arrow: int, probability: float, enter_ts: int, exit_ts: int) -> None:
     work.state[0].rows += 1
     row = last_row(work, rows)
     row.arrow, row.probability, row.enter_ts, row.exit_ts = arrow, probability, enter_ts, exit_ts
 
 
-@inner
+@inner_kernel
 def _piece_at_fix(work: Work, i: int, step: int, fixes: int, count: int) -> int:
     """Going from piece `i` by steps, the one that ends at the so-manyth fix, or else the path's first or last."""
     fixes -= work.pieces[i].fix != NONE
@@ -41,7 +40,7 @@ def _piece_at_fix(work: Work, i: int, step: int, fixes: int, count: int) -> int:
     return i
 
 
-@inner
+@inner_kernel
 def _probability(work: Work, first: int, end: int, count: int) -> float:
     """The chance that the trip entered the link of these pieces, within a few fixes of them.
 
@@ -57,7 +56,7 @@ def _probability(work: Work, first: int, end: int, count: int) -> float:
     return min(max(entered, 0.0), 1.0) / (after.fix - before.fix if is_bridge else 1)
 
 
-@inner
+@inner_kernel
 def _arrow_of(network: Network, link: int, i: int) -> tuple[int, float]:
     """The i-th arrow of a link, and how far into the link it ends."""
     low, high = network.first_arrow[link // 2], network.first_arrow[link // 2 + 1]
@@ -67,7 +66,7 @@ def _arrow_of(network: Network, link: int, i: int) -> tuple[int, float]:
     return network.arrows[high - 1 - i] ^ 1, float(network.links[link].length_m) - start_m
 
 
-@inner
+@inner_kernel
 def _time_at(work: Work, i: int, end: int, at_m: float) -> tuple[int, float]:
     """The first piece from `i` on that reaches a spot on its link, and when it does."""
     while i < end - 1 and work.pieces[i].to_m < at_m:
@@ -77,7 +76,7 @@ def _time_at(work: Work, i: int, end: int, at_m: float) -> tuple[int, float]:
     return i, piece.start_s + share * (piece.end_s - piece.start_s)
 
 
-@inner
+@inner_kernel
 def write_rows(roads: Roads, work: Work, start: int, count: int, origin_ts: int, rows: Records) -> None:
     """Add a row for each edge of the traced path from the end of piece `start` on; at least one."""
     network, pieces, state = roads.network, work.pieces, work.state[0]

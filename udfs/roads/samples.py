@@ -4,7 +4,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from stpme_db.udfs.roads.jit import inner
+from stpme_db.udfs.jit import inner_kernel
 from stpme_db.udfs.roads.space import Point, apart_m, between, point_of
 from stpme_db.udfs.roads.work import SAMPLES, Work
 
@@ -13,7 +13,7 @@ NORMAL = np.array([NormalDist().inv_cdf((i + 0.5) / SAMPLES) for i in range(SAMP
 WEISZFELD_ROUNDS = 12
 
 
-@inner
+@inner_kernel
 def quantile(work: Work, share: float) -> float:
     """The value below which that share of the weight lies. It leaves values and weights sorted."""
     samples, count, total = work.samples, work.state[0].samples, 0.0
@@ -35,7 +35,7 @@ def quantile(work: Work, share: float) -> float:
     return samples[count - 1].value
 
 
-@inner
+@inner_kernel
 def geometric_median(work: Work) -> Point:
     """The point with the least mean distance to the samples. Their values become their distances from it."""
     samples, centre = work.samples, point_of(work.samples[0])

@@ -7,9 +7,8 @@ alone describe a driver who is going nowhere in particular.
 import math
 from typing import Any
 
-from stpme_db.udfs.jit import Records
+from stpme_db.udfs.jit import Records, inner_kernel
 from stpme_db.udfs.roads.heap import pop, push
-from stpme_db.udfs.roads.jit import inner
 from stpme_db.udfs.roads.model import SHORTEST_PATH, Roads
 from stpme_db.udfs.roads.observation import noise_cost
 from stpme_db.udfs.roads.space import Point, apart_m, point_of
@@ -30,13 +29,13 @@ MARGIN, SMALL_MARGIN, AHEAD_MARGIN = 7.0, 12.0, 4.0
 SMALL_VISITS = 30
 
 
-@inner
+@inner_kernel
 def detour_cost_per_m(straight_m: float) -> float:
     """The farther apart two fixes are, the less a metre of detour between them surprises."""
     return (100 + straight_m) ** (-1 / 3) / 15
 
 
-@inner
+@inner_kernel
 def skip_cost(fixes: Records, older: int, last: int) -> float:
     """The cost of calling the fixes after `older`, up to `last`, outliers. Sparse fixes leave more room for detours."""
     if older == last:
@@ -46,7 +45,7 @@ def skip_cost(fixes: Records, older: int, last: int) -> float:
     return OUTLIER_COST + SPARSE_OUTLIER_COST * rarity + FURTHER_OUTLIER_COST * (last - older - 1)
 
 
-@inner
+@inner_kernel
 def cost_to(state: Any, link: Any, entry: Any, at_m: float) -> float:
     """The cost of a spot on a link, by way of an entry. Only noise can put the spot behind the entry."""
     if at_m >= entry.from_m:
@@ -55,7 +54,7 @@ def cost_to(state: Any, link: Any, entry: Any, at_m: float) -> float:
     return entry.cost + noise_cost(noises) if noises < MOST_NOISES_BACK else math.inf
 
 
-@inner
+@inner_kernel
 def _turn_cost(roads: Roads, state: Any, turn: Any, before: int) -> float:
     """A sign against two turns in a row is checked against the cheapest way to the second, not against all."""
     if turn.barred_after == before:
@@ -65,7 +64,7 @@ def _turn_cost(roads: Roads, state: Any, turn: Any, before: int) -> float:
     return turn.cost_ahead if state.is_ahead else turn.cost
 
 
-@inner
+@inner_kernel
 def _visit(links: Records, work: Work, link: int, goal: Point) -> int:
     """The link's visit, made if it is new. Stale items of `visit_of` do no harm, so none is ever cleared."""
     state, v = work.state[0], work.visit_of[link]
@@ -79,7 +78,7 @@ def _visit(links: Records, work: Work, link: int, goal: Point) -> int:
     return v
 
 
-@inner
+@inner_kernel
 def _enter(links: Records, work: Work, v: int, origin: int, turn: int, from_m: float, cost: float) -> None:
     """Note a way onto a visited link, and queue the link if that is the cheapest so far."""
     state, visit = work.state[0], work.visits[v]
@@ -101,7 +100,7 @@ def _enter(links: Records, work: Work, v: int, origin: int, turn: int, from_m: f
         state.queued += 1
 
 
-@inner
+@inner_kernel
 def _is_out_of_reach(work: Work, visit: Any, least_m: float) -> bool:
     """Whether a leg of so many metres by way of a visit is too long for the time, or its detour is.
 
@@ -113,14 +112,14 @@ def _is_out_of_reach(work: Work, visit: Any, least_m: float) -> bool:
     return least_m > MOST_MPS * taken_s + 20 * state.noise_m or detour_s > MOST_HASTE * taken_s + SPARE_S
 
 
-@inner
+@inner_kernel
 def is_reached(links: Records, work: Work, candidate: Any) -> bool:
     """Whether the search has found a way to a candidate that can have been driven in time."""
     visit, beyond_m = work.visits[work.visit_of[candidate.link]], links[candidate.link].length_m - candidate.at_m
     return visit.last_entry != NONE and not _is_out_of_reach(work, visit, visit.driven_m - beyond_m)
 
 
-@inner
+@inner_kernel
 def _best_arrival(links: Records, work: Work, v: int, candidates: int, best: float) -> float:
     """The least cost so far, now that a visited link and any candidates on it have a new entry."""
     visit = work.visits[v]
@@ -134,7 +133,7 @@ def _best_arrival(links: Records, work: Work, v: int, candidates: int, best: flo
     return best
 
 
-@inner
+@inner_kernel
 def _set_out(links: Records, work: Work, k: int, last: int, goal: Point, candidates: int) -> float:
     """Enter the links of the states of fix `k`, onward or after a U-turn on the spot; returns the best arrival."""
     fix, best = work.fixes[k], math.inf
@@ -153,7 +152,7 @@ def _set_out(links: Records, work: Work, k: int, last: int, goal: Point, candida
     return best
 
 
-@inner
+@inner_kernel
 def search(roads: Roads, work: Work, older: int, last: int, k: int, candidates: int) -> float:
     """Fill `work.visits` and `work.entries` for the drive to fix `k`, and return the highest plausible cost.
 

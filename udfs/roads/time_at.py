@@ -11,9 +11,8 @@ import numpy as np
 from stpme_db.udfs.answers import COVERAGE
 from stpme_db.udfs.clock import SECOND
 from stpme_db.udfs.geo import METRES_PER_DEGREE, metres_per_degree_east, wrap_lon
-from stpme_db.udfs.jit import Floats, Records, kernel
+from stpme_db.udfs.jit import Floats, Records, inner_kernel, kernel
 from stpme_db.udfs.roads.goal import add_goal, drive_to_goal
-from stpme_db.udfs.roads.jit import inner
 from stpme_db.udfs.roads.model import Roads
 from stpme_db.udfs.roads.observation import find_spots, fix_point, read_around, why_off_road
 from stpme_db.udfs.roads.paths import SEED, leg_around, trace_random, usual_time
@@ -35,14 +34,14 @@ FUTURE_COST = 2.0
 FAR_COST, FAR_SHARE = 10.0, 0.6  # users ask about far places more often than random turns lead to them
 
 
-@inner
+@inner_kernel
 def _add_sample(work: Work, s: float, weight: float) -> None:
     sample = work.samples[work.state[0].samples]
     sample.value, sample.weight = s, weight
     work.state[0].samples += 1
 
 
-@inner
+@inner_kernel
 def _sample_gap(work: Work, k: int, last: int, now_s: float, weight: float) -> None:
     """Add samples of the time at the place `k` between two fixes, a few from each of some random paths.
 
@@ -67,7 +66,7 @@ def _sample_gap(work: Work, k: int, last: int, now_s: float, weight: float) -> N
             _add_sample(work, s - now_s, weight * (taken_s + 5) / (mean_s + 5))
 
 
-@inner
+@inner_kernel
 def _guess(roads: Roads, work: Work, tracks: Tracks, t: int, before: int, goal: Point) -> tuple[int, float]:
     """Sample the time at the goal, if it comes right after the fix `before`. Returns any problem and the cost."""
     origin_ts = read_around(roads, work, tracks, t, before)
@@ -86,7 +85,7 @@ def _guess(roads: Roads, work: Work, tracks: Tracks, t: int, before: int, goal: 
     return 0, cost
 
 
-@inner
+@inner_kernel
 def _next_gap(tracks: Tracks, t: int, lon: float, lat: float, tried: tuple[float, int]) -> tuple[float, int]:
     """The least detour to a place, and the fix before that gap, among those worse than the one last tried."""
     best, east_m, b, b_m = (math.inf, NONE), metres_per_degree_east(lat), (0.0, 0.0, 0.0), 0.0
@@ -101,7 +100,7 @@ def _next_gap(tracks: Tracks, t: int, lon: float, lat: float, tried: tuple[float
     return best
 
 
-@inner
+@inner_kernel
 def _metres_cost(metres: float) -> float:
     return metres * detour_cost_per_m(metres)
 

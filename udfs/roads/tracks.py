@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stpme_db.udfs.jit import Floats, Ints, read_only
-from stpme_db.udfs.roads.by_reference import by_reference
-from stpme_db.udfs.roads.jit import Bools
+from stpme_db.udfs.jit import Bools, Floats, Ints, read_only
+from stpme_db.udfs.jit.by_reference import by_reference
 
 
 @by_reference

@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from stpme_db.udfs.jit import Records, kernel
-from stpme_db.udfs.roads.jit import inner
+from stpme_db.udfs.jit import Records, inner_kernel, kernel
 from stpme_db.udfs.roads.model import Roads
 from stpme_db.udfs.roads.motion import build_lattice
 from stpme_db.udfs.roads.observation import read_fixes
@@ -29,7 +28,7 @@ SHARED_RATE, PERIOD_RATE = 0.3, 0.5  # beside the rate of an edge's own weight
 SPEED_PRIOR, DISPERSION_PRIOR = 12.0, 0.01  # squared slopes that a weight is taken to have seen already
 
 
-@inner
+@inner_kernel
 def _count_turns(roads: Roads, work: Work, last: int, taken: Records, count: int) -> int:
     for node in work.nodes[: work.fixes[last].end_node]:
         for arc in work.arcs[node.first_arc : node.end_arc]:
@@ -41,7 +40,7 @@ def _count_turns(roads: Roads, work: Work, last: int, taken: Records, count: int
     return count
 
 
-@inner
+@inner_kernel
 def _list_drives(work: Work, last: int, drives: Records, count: int) -> int:
     """Add the legs of one random path, but for those that leave the map, and return the new count."""
     pieces, kept, is_first = trace_random(work, last), count, True
@@ -82,7 +81,7 @@ def observe(roads: Roads, work: Work, tracks: Tracks, taken: Records, drives: Re
     return turns, pieces, matched, noise_m
 
 
-@inner
+@inner_kernel
 def _step(
     roads: Roads, seen: Records, link: int, hour: int, by_speed: float, by_dispersion: float, rate: float
 ) -> None:

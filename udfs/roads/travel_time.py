@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from stpme_db.udfs.clock import DAY, HOUR
-from stpme_db.udfs.jit import Records, kernel
-from stpme_db.udfs.roads.jit import inner
+from stpme_db.udfs.jit import Records, inner_kernel, kernel
 from stpme_db.udfs.roads.model import FULL, NO_PERSONALISATION, RECORDED_SPEED, Roads
 
 WEIGHT = np.dtype([("speed", "f4"), ("dispersion", "f4")])
@@ -54,13 +53,13 @@ FORGETTING_S = 1800.0
 READING_S = 10.0  # a recorded speed says as much as a drive this long
 
 
-@inner
+@inner_kernel
 def hour_of_week(local: int) -> int:
     """From 0 on Monday at midnight."""
     return (local + 3 * DAY) // HOUR % (7 * 24)
 
 
-@inner
+@inner_kernel
 def weights_of(links: Records, link: int, hour: int) -> tuple[Any, ...]:
     """Which weights apply to a link at some hour of the week."""
     is_weekend = hour >= 5 * 24
@@ -78,7 +77,7 @@ def weights_of(links: Records, link: int, hour: int) -> tuple[Any, ...]:
     )
 
 
-@inner
+@inner_kernel
 def link_speed(links: Records, weights: Records, variant: int, link: int, hour: int) -> tuple[float, float]:
     """A link's mean speed in m/s, and its dispersion in seconds."""
     if variant == RECORDED_SPEED:
@@ -99,7 +98,7 @@ def set_usual_speeds(links: Records, weights: Records) -> None:
             links[link].usual_mps += link_speed(links, weights, FULL, link, hour)[0] / 4
 
 
-@inner
+@inner_kernel
 def time_cost(state: Any, taken_s: float, mean_s: float, variance: float) -> float:
     """The inverse Gaussian's exponent for one drive, with wider tails: a vehicle may stop for any time."""
     dispersion_s = (variance + 1) / (mean_s + 1) + state.factor_variance * taken_s
@@ -109,13 +108,13 @@ def time_cost(state: Any, taken_s: float, mean_s: float, variance: float) -> flo
     return TIME_WEIGHT * (surprise if surprise < HASTE_COST else HASTE_COST * (1 + math.log(surprise / HASTE_COST)))
 
 
-@inner
+@inner_kernel
 def _drifted(roads: Roads, state: Any, kept: float) -> tuple[float, float]:
     """The trip's factor and its variance, once only a share is kept of what its fixes told."""
     return 1 + kept * (state.factor - 1), kept**2 * state.factor_variance + (1 - kept**2) * roads.trip_spread**2
 
 
-@inner
+@inner_kernel
 def update_factor(roads: Roads, state: Any, taken_s: float, mean_s: float, variance: float) -> None:
     """Learn the trip's own speed from one drive, by a Kalman filter that slowly forgets."""
     seen = min(mean_s / taken_s, 5.0)
@@ -127,14 +126,14 @@ def update_factor(roads: Roads, state: Any, taken_s: float, mean_s: float, varia
         state.factor, state.factor_variance = max(factor + gain * (seen - factor), 0.2), (1 - gain) * doubt
 
 
-@inner
+@inner_kernel
 def factor_ahead(roads: Roads, state: Any, ahead_s: float) -> tuple[float, float]:
     """The trip's mean factor over the time to come, as it drifts back to the usual, and the variance of that."""
     kept = 1.0 if roads.variant == RECORDED_SPEED else 1 / (1 + ahead_s / (2 * FORGETTING_S))
     return _drifted(roads, state, kept)
 
 
-@inner
+@inner_kernel
 def time_quantile(mean_s: float, spread: float, z: float) -> float:
     """The time at the normal quantile `z`, by the Birnbaum-Saunders approximation to the inverse Gaussian.
 

@@ -10,8 +10,7 @@ import math
 
 import numpy as np
 
-from stpme_db.udfs.jit import Float32s, Int32s, Ints, Records, kernel
-from stpme_db.udfs.roads.jit import inner
+from stpme_db.udfs.jit import Float32s, Int32s, Ints, Records, inner_kernel, kernel
 from stpme_db.udfs.roads.model import Roads
 from stpme_db.udfs.roads.network import Junctions
 from stpme_db.udfs.roads.space import Point, angle_between, apart_m, bearing
@@ -114,7 +113,7 @@ def _weigh_turns(links: Records, turns: Records, trips: Float32s) -> None:
             turn.chance_ahead = math.exp(-turn.cost_ahead)
 
 
-@inner
+@inner_kernel
 def course_of(origin: Point, here: Point) -> int:
     if apart_m(origin, here) < UNDER_WAY_M:
         return COURSES

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stpme_db.udfs.jit import Int32s, Ints, Records
-from stpme_db.udfs.roads.by_reference import by_reference
+from stpme_db.udfs.jit.by_reference import by_reference
 from stpme_db.udfs.roads.space import XYZ
 
 NONE = -1

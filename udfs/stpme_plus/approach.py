@@ -8,6 +8,7 @@ import numpy as np
 from stpme_db.udfs.answers import Ranking
 from stpme_db.udfs.geo import METRES_PER_DEGREE, wrap_lon
 from stpme_db.udfs.jit import Float32s, Floats, Int32s, Ints, Records, inner_kernel, kernel
+from stpme_db.udfs.jit.lanes import load, store
 from stpme_db.udfs.stpme_plus.arrival import grown, time_slope
 from stpme_db.udfs.stpme_plus.examples import Examples
 from stpme_db.udfs.stpme_plus.features import (
@@ -21,7 +22,6 @@ from stpme_db.udfs.stpme_plus.features import (
     context,
     put_movement,
 )
-from stpme_db.udfs.stpme_plus.lanes import load, store
 from stpme_db.udfs.stpme_plus.training import Lesson
 
 APPROACH_INPUTS, APPROACH_CONTEXTS = INPUTS + 8, 5

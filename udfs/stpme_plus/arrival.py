@@ -9,9 +9,9 @@ import numpy as np
 from stpme_db.udfs.answers import COVERAGE, Arrivals
 from stpme_db.udfs.geo import METRES_PER_DEGREE, wrap_lon
 from stpme_db.udfs.jit import Float32s, Records, inner_kernel, kernel
+from stpme_db.udfs.jit.lanes import store
 from stpme_db.udfs.stpme_plus.examples import Examples
 from stpme_db.udfs.stpme_plus.features import Scales
-from stpme_db.udfs.stpme_plus.lanes import store
 from stpme_db.udfs.stpme_plus.training import Lesson
 
 # The outputs. X and Y give the direction; the others are logarithms, of a multiple of the typical trip.

@@ -3,11 +3,10 @@
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stpme_db.udfs.answers import COVERAGE, Arrivals, empty_arrivals
 from stpme_db.udfs.geo import METRES_PER_DEGREE
-from stpme_db.udfs.jit import Floats, Ints
+from stpme_db.udfs.jit import Bools, Floats, Ints
 from stpme_db.udfs.stpme_plus.arrival import TAIL, Margins, read_arrivals
 from stpme_db.udfs.stpme_plus.examples import Examples
 from stpme_db.udfs.stpme_plus.model import Calibration, Model
@@ -38,7 +37,7 @@ def calibrate(model: Model, held_out: Examples, spans: Ints, trips: int) -> Cali
 
 
 def _best_blend(
-    model: Model, held_out: Examples, arrivals: Arrivals, doubt: float, spans: Ints, counted: NDArray[np.bool_]
+    model: Model, held_out: Examples, arrivals: Arrivals, doubt: float, spans: Ints, counted: Bools
 ) -> Blend:
     (inputs, contexts, situations), medians = held_out.features, empty_medians(model.candidates, len(spans))
     scores = run(model.networks.destination, inputs, contexts)

@@ -12,10 +12,7 @@ import numpy as np
 
 from stpme_db.udfs.geo import METRES_PER_DEGREE
 from stpme_db.udfs.jit import Float32s, Int32s, Ints, Records, inner_kernel, kernel
-from stpme_db.udfs.stpme_plus.examples import Examples
-from stpme_db.udfs.stpme_plus.features import Situation
-from stpme_db.udfs.stpme_plus.history import DAY_SHARE, END_LAT, END_LON, ORIGIN_LAT, ORIGIN_LON, REMEMBERED, History
-from stpme_db.udfs.stpme_plus.lanes import (
+from stpme_db.udfs.jit.lanes import (
     LANES,
     Lanes,
     element,
@@ -31,6 +28,9 @@ from stpme_db.udfs.stpme_plus.lanes import (
     total,
     where_positive,
 )
+from stpme_db.udfs.stpme_plus.examples import Examples
+from stpme_db.udfs.stpme_plus.features import Situation
+from stpme_db.udfs.stpme_plus.history import DAY_SHARE, END_LAT, END_LON, ORIGIN_LAT, ORIGIN_LON, REMEMBERED, History
 from stpme_db.udfs.stpme_plus.training import Lesson
 
 # The first LANES outputs weigh the cues: those of cells, then those of past trips. The cells' scores follow.

@@ -13,9 +13,9 @@ from stpme_db.udfs.clock import DAY, HOUR, SECOND, is_weekend, local_time
 from stpme_db.udfs.geo import METRES_PER_DEGREE, metres_per_degree_east, wrap_lon
 from stpme_db.udfs.grid import deepest_node
 from stpme_db.udfs.jit import Float32s, Int32s, Records, inner_kernel, kernel
+from stpme_db.udfs.jit.lanes import LANES
 from stpme_db.udfs.quadtree import FINEST_LEVEL, finest_cell
 from stpme_db.udfs.sequences import StateSpace
-from stpme_db.udfs.stpme_plus.lanes import LANES
 from stpme_db.udfs.trajectories import Trajectories
 
 INPUTS, CONTEXTS = LANES, 12

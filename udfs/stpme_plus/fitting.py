@@ -7,13 +7,13 @@ from threading import Event
 from typing import NamedTuple
 
 from stpme_db.udfs.jit import Ints
+from stpme_db.udfs.jit.lanes import LANES
 from stpme_db.udfs.stpme_plus.approach import APPROACH_INPUTS, approach_lesson
 from stpme_db.udfs.stpme_plus.arrival import arrival_lesson
 from stpme_db.udfs.stpme_plus.calibration import calibrate
 from stpme_db.udfs.stpme_plus.destination import destination_lesson
 from stpme_db.udfs.stpme_plus.examples import Course
 from stpme_db.udfs.stpme_plus.features import INPUTS
-from stpme_db.udfs.stpme_plus.lanes import LANES
 from stpme_db.udfs.stpme_plus.model import Calibration, Model, Networks
 from stpme_db.udfs.stpme_plus.network import new_network
 from stpme_db.udfs.stpme_plus.training import Plan, train

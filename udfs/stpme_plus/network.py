@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stpme_db.udfs.jit import Float32s, Int32s, kernel
-from stpme_db.udfs.stpme_plus.lanes import (
+from stpme_db.udfs.jit.lanes import (
     LANES,
     aligned_zeros,
     element,

@@ -8,10 +8,10 @@ from stpme_db.udfs.answers import Arrivals, Ranking
 from stpme_db.udfs.geo import wrap_lon
 from stpme_db.udfs.grid import Places
 from stpme_db.udfs.jit import Float32s, Floats, Ints, Records, inner_kernel, kernel
+from stpme_db.udfs.jit.lanes import LANES, largest, load, maximum, repeat, total, where_positive
 from stpme_db.udfs.least_miss import least_miss
 from stpme_db.udfs.stpme_plus.destination import CHANCES, COUNTING, LAT, LON, Candidates, weigh, work_space
 from stpme_db.udfs.stpme_plus.history import CELL, PastTrips
-from stpme_db.udfs.stpme_plus.lanes import LANES, largest, load, maximum, repeat, total, where_positive
 
 NEGLIGIBLE = 0.25  # of the mean chance: a candidate with less is left out of the median
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stpme_db.udfs.jit import Float32s, Int32s, kernel
+from stpme_db.udfs.jit.lanes import LANES, load, store
 from stpme_db.udfs.stpme_plus.examples import Course, Examples
-from stpme_db.udfs.stpme_plus.lanes import LANES, load, store
 from stpme_db.udfs.stpme_plus.network import Learner, Network, copy_of, run
 
 BATCH, CHUNK = 256, 4096  # examples in a step, and made at a time

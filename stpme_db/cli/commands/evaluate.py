@@ -52,8 +52,8 @@ def evaluate(
 
 def _evaluate(files: tuple[Path, ...], source: str | None, options: dict[str, Any], con: Any) -> object:
     """Trips from files are loaded into a database of their own, which is gone afterwards."""
-    from stpme_db.api import call, or_usual
-    from stpme_db.dbapi import connect
+    from stpme_db.api.dbapi import connect
+    from stpme_db.api.procedures import call, or_usual
 
     loading = {name: options.pop(name) for name in LoadOptions.__struct_fields__ if name in options}
     if not files:

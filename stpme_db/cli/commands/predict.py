@@ -40,8 +40,7 @@ def predict(
 
 
 def _predictions(options: LoadOptions, model: str, k: int, as_of: str | None, con: Any) -> object:
-    from stpme_db.job import Job, current_database
+    from stpme_db.cli.asking import job_on_model
     from stpme_db.loading.predicting import predictions
 
-    job = Job(con, current_database(con))  # its cursor lives as long as the result
-    return predictions(job, options, model, k, as_of)
+    return predictions(*job_on_model(con, model, "destinations"), options, k, as_of)

@@ -28,6 +28,6 @@ def report(db: Path, output: Path, source: str | None, **options: Any) -> None:
 
 
 def _page(source: str | None, options: dict[str, Any], con: "duckdb.DuckDBPyConnection") -> str:
-    from stpme_db.report_api import report_html
+    from stpme_db.api.report import report_html
 
     return report_html(con, source, **options)

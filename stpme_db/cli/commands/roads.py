@@ -66,8 +66,7 @@ def match(db: Path, files: tuple[Path, ...], model: str, output: Path | None, **
 
 
 def _routes(options: LoadOptions, model: str, con: Any) -> object:
-    from stpme_db.job import Job, current_database
+    from stpme_db.cli.asking import job_on_model
     from stpme_db.roads.matching import matched_routes
 
-    job = Job(con, current_database(con))  # its cursor lives as long as the result
-    return matched_routes(job, options, model)
+    return matched_routes(*job_on_model(con, model, "roads"), options)

@@ -21,7 +21,7 @@ def serve(db: Path, **flags: Any) -> None:
     change anything; the other stpme commands still can, and need no restart. Ctrl-C or SIGTERM stops it.
     """
     from stpme_db.cli.running import one_line_errors
-    from stpme_db.extras import require_extra
+    from stpme_db.engine.extras import require_extra
 
     options = as_options(ServeOptions, flags)
     given = os.environ.get("STPME_PASSWORD")

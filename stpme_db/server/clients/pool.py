@@ -4,8 +4,8 @@ import json
 
 import duckdb
 
-from stpme_db.job import sql_text
-from stpme_db.registration import session_of
+from stpme_db.engine.job import sql_text
+from stpme_db.extension.registration import session_of
 from stpme_db.server.database import Database
 
 

@@ -9,7 +9,7 @@ import sqlglot
 from pg_mimic.errors import PgError
 from sqlglot.errors import TokenError
 
-from stpme_db.names import quoted
+from stpme_db.engine.names import quoted
 from stpme_db.server.clients.client import Client, check_room
 from stpme_db.server.clients.portals import Fetch, Portal, Statement
 from stpme_db.server.clients.settings import DEFAULTS, REPORTED, checked

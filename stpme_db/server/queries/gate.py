@@ -8,8 +8,8 @@ import re
 
 from pg_mimic.errors import PgError
 
-from stpme_db.catalog import PROCEDURES
-from stpme_db.names import name_parts
+from stpme_db.engine.names import name_parts
+from stpme_db.extension.catalog import PROCEDURES
 from stpme_db.server.database import Names
 from stpme_db.server.errors import NOT_ALLOWED
 from stpme_db.server.queries.tree import READ_ONLY, Node, folded, nodes, operands_of, path_of, text_of

@@ -4,7 +4,7 @@ import re
 
 from pg_mimic.errors import PgError
 
-from stpme_db.names import name_parts, quoted
+from stpme_db.engine.names import name_parts, quoted
 from stpme_db.server.database import CATALOG, Macro, Names
 from stpme_db.server.errors import NOT_SUPPORTED
 from stpme_db.server.queries.dialect.casts import as_text, is_untyped

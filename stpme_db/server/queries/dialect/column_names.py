@@ -2,7 +2,7 @@
 
 import re
 
-from stpme_db.names import quoted
+from stpme_db.engine.names import quoted
 from stpme_db.server.queries.tree import Node, folded, spelling, text_of
 from stpme_db.server.types import BY_NAME
 

@@ -1,0 +1,48 @@
+"""The Python doors to the report."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from stpme_db.api.pep249 import plain_errors
+from stpme_db.api.procedures import AnyConnection, call, duckdb_of, or_usual
+from stpme_db.engine.extras import require_extra
+from stpme_db.engine.job import sql_text
+from stpme_db.reporting.contents import MOST_CELLS
+from stpme_db.udfs.errors import UsageError
+
+if TYPE_CHECKING:
+    from stpme_db.reporting.page import Drawing
+
+
+def report(con: AnyConnection, path: str | os.PathLike[str], source: object = None, **options: Any) -> None:
+    """Write a model's HTML report. `source` has the trips to try it on; with False, that part is left out."""
+    Path(path).write_text(report_html(con, source, **options), encoding="utf-8")
+
+
+def report_html(con: AnyConnection, source: object = None, **options: Any) -> str:
+    if source is None:
+        source = or_usual(con, None, options)
+        names = duckdb_of(con).execute("SELECT lower(name) FROM (SHOW TABLES)").fetchall()
+        source = source if source != "trips" or (source,) in names else False
+    return call(con, "model_report", None if source is False else source, **options).fetchall()[0][0]
+
+
+def draw(
+    con: AnyConnection,
+    traj: object,
+    k: int = 5,
+    object_id: object = None,
+    model: str = "default",
+    streets: bool = False,
+) -> "Drawing":
+    """A map of a trajectory, as DuckDB returns one, with its prediction. A notebook shows it."""
+    require_extra("report", "bokeh")
+    from stpme_db.reporting.page import Drawing
+
+    parameters = {"traj": traj, "k": k, "object_id": object_id, "model": model, "most_cells": MOST_CELLS}
+    with plain_errors():
+        (moment,) = duckdb_of(con).sql(sql_text("report/moment"), params=parameters).to_arrow_table().to_pylist()
+    if not moment["traj"]:
+        raise UsageError(f"there is nothing to draw: {moment['arrival']['problem']}")
+    return Drawing(moment, streets)

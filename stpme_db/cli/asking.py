@@ -1,0 +1,20 @@
+"""Asking a model about the trips in files, which `stpme predict` and `stpme roads match` do alike."""
+
+import duckdb
+
+from stpme_db.engine.job import Job, current_database
+from stpme_db.engine.store import find_header, headers_of
+from stpme_db.extension.registration import register
+
+
+def job_on_model(con: duckdb.DuckDBPyConnection, model: str, part: str) -> tuple[Job, str]:
+    """A job that has the macros and the variable `model`, and shows times in the model's zone; and that zone.
+
+    It is left open: its cursor lives as long as a result on it.
+    """
+    job = Job(con, current_database(con))
+    timezone = find_header(headers_of(job), model, part).timezone
+    register(job.con)
+    job.con.execute("SET TimeZone = ?", [timezone])
+    job.con.execute("SET VARIABLE model = ?", [model])
+    return job, timezone

@@ -1,0 +1,1 @@
+"""The part of a model that predicts where and when trips end."""

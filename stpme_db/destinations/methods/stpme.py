@@ -1,0 +1,56 @@
+"""STP-ME as published: synthesized trips, entropies and timed second-order transitions."""
+
+import numpy as np
+import pyarrow as pa
+
+from stpme_db.destinations.methods import Method
+from stpme_db.destinations.stages import Training
+from stpme_db.destinations.tables import Basis, read_backoff
+from stpme_db.engine.job import Job
+from stpme_db.udfs import markov
+from stpme_db.udfs.answers import Arrivals, Ranking
+from stpme_db.udfs.arrow_in import read_lists
+from stpme_db.udfs.arrow_out import sequence_column
+from stpme_db.udfs.jit import Ints, bound
+from stpme_db.udfs.sequences import Sequences
+from stpme_db.udfs.synthesis import synthesize
+from stpme_db.udfs.trajectories import Trajectories
+
+
+class Stpme(Method):
+    @classmethod
+    def fit(cls, training: Training) -> None:
+        training.partition_states()
+        training.partition_destinations()
+        training.sequence()
+        training.job.run("destinations/stpme/regular_trips", m=training.options.regular_trips)
+        if training.options.synthesis:
+            _add_synthesized(training.job, training.options.synthesis_steps)
+        training.count("destination")
+
+    def __init__(self, job: Job, basis: Basis) -> None:
+        model = read_backoff(job, basis, "destination", by_entropy=basis.header.settings["location_entropy"])
+        known_points = np.full((len(model.contexts), 3), np.nan)
+        self._rank = markov.ranker(basis.space, model, moving_on=False)
+        self._arrive = bound(markov.arrive, basis.space, model, basis.grids["destination"].places, known_points)
+
+    def rank(self, trajectories: Trajectories, objects: Ints, ranking: Ranking) -> None:
+        self._rank(trajectories, ranking)
+
+    def arrive(self, trajectories: Trajectories, objects: Ints, arrivals: Arrivals) -> None:
+        self._arrive(trajectories, arrivals)
+
+
+def _add_synthesized(job: Job, most_steps: int) -> None:
+    job.report("Synthesizing trips")
+    trips = job.table("destinations/stpme/synthesis_input", most_steps=most_steps)
+    offsets, cells = read_lists(trips["cells"].combine_chunks())
+    timeslots, entered_s = (trips[name].combine_chunks().flatten().to_numpy() for name in ("timeslots", "entered_s"))
+    given = Sequences(offsets, cells.to_numpy(), timeslots, entered_s)
+    made, changed = synthesize(given, cells.dictionary_encode().indices.to_numpy().astype(np.int64))
+    job.con.register("synthesis", pa.table({"trip": trips["trip"], "made": sequence_column(made)}).filter(changed))
+    job.run("destinations/stpme/synthesized")
+    job.run("destinations/stpme_synthesized")
+
+
+METHOD = Stpme

@@ -1,0 +1,56 @@
+"""The default method: the paper's cells, state and entropies as inputs of networks fitted to where trips end."""
+
+from stpme_db.destinations.methods import Method
+from stpme_db.destinations.methods.stpme_plus.learning import learn, partition_destinations
+from stpme_db.destinations.methods.stpme_plus.tables import SQL, past_trips_of, read_model, summary_of
+from stpme_db.destinations.stages import Training
+from stpme_db.destinations.tables import Basis
+from stpme_db.engine.job import Job
+from stpme_db.udfs.answers import Arrivals, Ranking
+from stpme_db.udfs.jit import Ints, bound
+from stpme_db.udfs.stpme_plus.model import Work, arrive, new_work, rank
+from stpme_db.udfs.trajectories import Trajectories
+
+
+class StpmePlus(Method):
+    finds_points = True
+
+    @classmethod
+    def fit(cls, training: Training) -> None:
+        training.partition_states()
+        partition_destinations(training)
+        training.sequence()
+        training.count()
+        learn(training)
+
+    @classmethod
+    def update(cls, training: Training) -> None:
+        training.sequence()
+        training.count()
+        if training.scales.finished_trips:
+            learn(training)
+
+    def __init__(self, job: Job, basis: Basis) -> None:
+        past = past_trips_of(job.table(f"{SQL}/read/past_trips", table="stpme_past_trips"))
+        self._model = read_model(job, basis.space, summary_of(basis.header.settings), past)
+        self._rank, self._arrive = bound(rank, self._model), bound(arrive, self._model)
+        self._idle: list[Work] = []
+
+    def rank(self, trajectories: Trajectories, objects: Ints, ranking: Ranking) -> None:
+        work = self._take_work()
+        self._rank(work, trajectories, objects, ranking)
+        self._idle.append(work)
+
+    def arrive(self, trajectories: Trajectories, objects: Ints, arrivals: Arrivals) -> None:
+        work = self._take_work()
+        self._arrive(work, trajectories, objects, arrivals)
+        self._idle.append(work)
+
+    def _take_work(self) -> Work:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return new_work(self._model)
+
+
+METHOD = StpmePlus

@@ -1,0 +1,139 @@
+"""How `CALL name(source, option := …)` runs a Python procedure.
+
+A procedure needs a cursor of its own, which would not see the caller's TEMP tables, data frames or open
+transaction. So the caller's own query reads the source and passes the rows on: see sql/calls/call.sql.
+"""
+
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import datetime
+from string import Template
+from typing import TypeVar, get_args
+
+import duckdb
+import msgspec
+import pyarrow as pa
+
+from stpme_db.engine.job import Job, sql_text
+from stpme_db.engine.names import is_path, name_parts, quoted
+from stpme_db.engine.store import headers_of
+from stpme_db.extension.catalog import PROCEDURES, Writes
+from stpme_db.extension.session import Session
+from stpme_db.udfs.errors import UsageError
+
+S = TypeVar("S", bound=msgspec.Struct)
+
+SQL_TYPES = {bool: "BOOLEAN", int: "BIGINT", float: "DOUBLE", str: "VARCHAR", datetime: "TIMESTAMPTZ"}
+BUFFER_BYTES = 64 << 20
+CALLER_WAIT_S = 0.25
+
+_writing: defaultdict[tuple[str, str], threading.Lock] = defaultdict(threading.Lock)
+
+
+def macro_of(name: str) -> str:
+    """The statement that creates a procedure's macro. An option left NULL takes its default."""
+    names = [f'"{field}"' for field in PROCEDURES[name].options.__struct_fields__]
+    values = [f"stpme_table_or_path({names[0]})" if PROCEDURES[name].takes_files else names[0], *names[1:]]
+    return Template(sql_text("calls/procedure")).substitute(
+        name=name,
+        parameters=", ".join([names[0], *(f"{option} := NULL" for option in names[1:])]),
+        options=", ".join(f"{option}: {value}" for option, value in zip(names, values, strict=True)),
+    )
+
+
+def require_known(name: str, kind: type[msgspec.Struct], options: Iterable[str]) -> None:
+    if unknown := set(options) - set(kind.__struct_fields__):
+        raise UsageError(f"{name} has no option {min(unknown)}; it has {', '.join(kind.__struct_fields__)}")
+
+
+def decode_options(name: str, kind: type[S], options: str | bytes) -> S:
+    """The options of the function `name`, from JSON."""
+    try:
+        require_known(name, kind, msgspec.json.decode(options))
+        return msgspec.json.decode(options, type=kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise UsageError(f"wrong option for {name}: {error}".replace("`$.", "`")) from None
+
+
+@contextmanager
+def committing(session: Session, job: Job, writes: Writes) -> Iterator[None]:
+    """Do a job's work in one transaction, once no other job is writing the same thing."""
+    with ExitStack() as locks:
+        for written in writes.split(" and ") if writes else []:
+            locks.enter_context(_writing[job.database, written])
+        job.con.begin()
+        headers_of(job)  # refuses a database of a newer format
+        yield
+        job.report("Saving")
+        job.con.commit()
+        session.note_commit()
+    if writes == "models" and job.row("engine/needs_checkpoint", database=job.database)["is_needed"]:
+        with suppress(duckdb.TransactionException):  # while others write; a later call will do it
+            job.con.execute("CHECKPOINT")
+
+
+class Call:
+    """One CALL: `plan` while DuckDB binds it, `stage` for each batch of its source, then `run`."""
+
+    def __init__(self, session: Session, database: str, schema: str, name: str, options: str) -> None:
+        if not session.allows_calls or (PROCEDURES[name].writes and not session.allows_writes):
+            raise UsageError(f"{name} is not allowed on this connection")
+        self.session, self.procedure = session, PROCEDURES[name]
+        self.options = decode_options(name, self.procedure.options, options)
+        self.job = Job(session.cursor, database, schema, session.progress)
+        source = getattr(self.options, "source", None)
+        is_files = source is not None and self.procedure.takes_files and is_path(source)
+        self._table: str | None = None if is_files else source
+        self._caller = threading.get_ident()
+        self._lock = threading.Lock()
+        self._started = threading.Event()
+        self._buffer: list[pa.RecordBatch] = []
+        self._buffered_bytes = self._rows = 0
+
+    def plan(self, handle: int, threads: int) -> str:
+        columns = {
+            field.name: SQL_TYPES[(get_args(field.type) or [field.type])[0]]
+            for field in msgspec.structs.fields(self.procedure.row)
+        }
+        return Template(sql_text("calls/call")).substitute(
+            call=handle,
+            source="range(0)" if self._table is None else quoted(*name_parts(self._table)),
+            runs=", ".join(f"(SELECT stpme_run_call({handle}, rows, {i}) FROM staged)" for i in range(threads)),
+            columns=msgspec.json.encode([columns]).decode(),
+        )
+
+    def stage(self, rows: pa.StructArray) -> None:
+        with self._lock:
+            self._buffer.append(pa.RecordBatch.from_struct_array(rows))
+            self._buffered_bytes += rows.get_total_buffer_size()
+            if self._buffered_bytes > BUFFER_BYTES:
+                self._flush()
+
+    def run(self) -> str | None:
+        """The result as JSON, for the one thread that gets to run the procedure.
+
+        That should be the caller's: it alone hears Ctrl-C, and DuckDB's own threads are then free to run the
+        procedure's queries. So each of those that comes here waits a moment, which leaves one turn to the caller.
+        """
+        if threading.get_ident() != self._caller:
+            self._started.wait(CALLER_WAIT_S)
+        with self._lock:
+            if self._started.is_set():
+                return None
+            self._started.set()
+        with self.job as job:
+            self._flush()
+            if self._table is not None and not self._rows:
+                raise UsageError(f"the table {self._table} has no rows")
+            with committing(self.session, job, self.procedure.writes):
+                rows = self.procedure.function(job, self.options)
+        return msgspec.json.encode(rows).decode()
+
+    def _flush(self) -> None:
+        if self._buffer:
+            rows = pa.Table.from_batches(self._buffer)
+            self.job.report("Reading the source")
+            self.job.append("source", rows)
+            self._buffer, self._buffered_bytes, self._rows = [], 0, self._rows + len(rows)

@@ -1,0 +1,68 @@
+"""CALL evaluate_model."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+from msgspec import Struct
+
+from stpme_db.engine.job import Job
+from stpme_db.evaluation.options import EvaluateOptions
+from stpme_db.evaluation.scoring import scored, stored_model
+from stpme_db.extension.catalog import procedure, udf
+from stpme_db.extension.functions.predictions import ARRIVAL, RANKING, arrive, rank
+from stpme_db.udfs.arrow_out import structs
+
+
+class Evaluated(Struct):
+    """sql/destinations/stpme_evaluations.sql says what each figure is."""
+
+    method: str
+    share: float | None
+    trips: int
+    coverage: float
+    mean_miss_km: float
+    last_fix_mean_miss_km: float
+    median_miss_km: float
+    last_fix_median_miss_km: float
+    hit_at_1: float
+    hit_at_k: float
+    last_fix_hit: float
+    cell_accuracy: float
+    last_fix_cell_accuracy: float
+    time_error_s: float
+    last_fix_time_error_s: float
+    ranked_time_error_s: float | None
+    calibration_error: float | None
+    within_radius: float | None
+    within_times: float | None
+    predict_us: float
+    estimate_us: float
+    holdout: float | None
+    trained_on_trips: int
+    note: str | None
+
+
+@procedure(writes="models")
+def evaluate_model(job: Job, options: EvaluateOptions) -> list[Evaluated]:
+    header = stored_model(job, options)
+    methods = [model.method for model in scored(job, options)]
+    if header and header.method in methods and job.row("evaluation/writable", database=job.database)["writable"]:
+        job.run("destinations/stpme_evaluations", model=header.model, method=header.method, version=header.version)
+    return msgspec.convert(job.table("evaluation/result").to_pylist(), list[Evaluated])
+
+
+@udf(f"STRUCT(ranking {RANKING}[], predict_us DOUBLE, guess {ARRIVAL}, estimate_us DOUBLE)", constants=2)
+def timed_answers(model: int, k: int, traj: pa.Array, object_id: pa.Array) -> pa.Array:
+    """What predict_destination and estimate_arrival give, and the processor time that each took for a row."""
+    ranking, predict_us = _timed(rank, model, k, traj, object_id)
+    guess, estimate_us = _timed(arrive, model, traj, object_id)
+    return structs(ranking=ranking, predict_us=predict_us, guess=guess, estimate_us=estimate_us)
+
+
+def _timed(function: Callable[..., pa.Array], *arguments: Any) -> tuple[pa.Array, pa.Array]:
+    began = time.thread_time()
+    answers = function(*arguments)
+    return answers, pa.repeat((time.thread_time() - began) * 1e6 / len(answers), len(answers))

@@ -1,0 +1,54 @@
+"""CALL train_model, update_model, forget_object and drop_model."""
+
+from msgspec import Struct
+
+from stpme_db.destinations.training import PART, Trained, Updated, train, update
+from stpme_db.engine import store
+from stpme_db.engine.job import Job
+from stpme_db.extension.catalog import procedure
+from stpme_db.forgetting import Change, forget
+from stpme_db.options import DropOptions, ForgetOptions, TrainOptions, UpdateOptions
+from stpme_db.udfs.errors import UsageError
+
+
+class Dropped(Struct):
+    model: str
+    part: str
+
+
+@procedure(writes="models")
+def train_model(job: Job, options: TrainOptions) -> list[Trained]:
+    return [train(job, options, job.count("source"))]
+
+
+@procedure(writes="models")
+def update_model(job: Job, options: UpdateOptions) -> list[Updated]:
+    job.variables["model"], headers = options.model, store.headers_of(job)
+    trained = [header for header in headers if header.model == options.model and header.method != "untrained"]
+    if not trained:
+        store.find_header(headers, options.model, PART)  # says how to make one
+    return [_update(job, header, options.source) for header in sorted(trained)]
+
+
+def _update(job: Job, header: store.Header, source: str) -> Updated:
+    if header.part == PART:
+        return update(job, header, source)
+    from stpme_db.roads import training as roads
+
+    trips = roads.update(job, header)
+    return Updated(header.model, header.part, trips, job.count("source") - trips)
+
+
+@procedure(writes="models and trips")
+def forget_object(job: Job, options: ForgetOptions) -> list[Change]:
+    return forget(job, str(options.object_id), has_source=options.source is not None)
+
+
+@procedure(writes="models")
+def drop_model(job: Job, options: DropOptions) -> list[Dropped]:
+    parts = sorted(header.part for header in store.headers_of(job) if header.model == options.name)
+    if not parts:
+        raise UsageError(f"no model named {options.name!r} in this database; the table stpme_models lists them")
+    for part in parts:
+        store.remove(job, options.name, part)
+    return [Dropped(options.name, part) for part in parts]

@@ -1,0 +1,23 @@
+"""CALL model_report."""
+
+from msgspec import Struct
+
+from stpme_db.engine.extras import require_extra
+from stpme_db.engine.job import Job
+from stpme_db.extension.catalog import procedure
+from stpme_db.reporting.contents import collect
+from stpme_db.reporting.options import ReportOptions
+
+
+class Page(Struct):
+    html: str
+
+
+@procedure(writes=None)
+def model_report(job: Job, options: ReportOptions) -> list[Page]:
+    require_extra("report", "bokeh")
+    from stpme_db.reporting.page import report_page
+
+    contents = collect(job, options)
+    job.report("Drawing the page")
+    return [Page(report_page(contents, options.streets))]

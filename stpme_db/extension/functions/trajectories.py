@@ -1,0 +1,61 @@
+"""The UDFs on trajectories that need no model. They give NULL for one with no usable fix."""
+
+import numpy as np
+import pyarrow as pa
+
+from stpme_db.engine.handles import resolve
+from stpme_db.extension.catalog import udf
+from stpme_db.udfs import measures
+from stpme_db.udfs.arrow_in import read_fields, read_floats, read_objects, read_trajectories
+from stpme_db.udfs.arrow_out import lists, structs, timestamps, with_nulls
+from stpme_db.udfs.clock import UTC_CLOCK
+from stpme_db.udfs.errors import Problem, UsageError
+from stpme_db.udfs.hashing import fingerprint_trips
+
+
+@udf("STRUCT(traj STRUCT(ts TIMESTAMPTZ, lon DOUBLE, lat DOUBLE)[], fingerprint BIGINT, reach_m DOUBLE)", constants=1)
+def clean_trip(clock: int | None, traj: pa.Array) -> pa.Array:
+    trips, _, problems = read_trajectories(traj, resolve(clock) if clock else UTC_CLOCK)
+    fingerprints, reaches_m = np.empty(len(trips.offsets) - 1, np.int64), np.empty(len(trips.offsets) - 1)
+    fingerprint_trips(trips, fingerprints)
+    measures.measure_reaches(trips, reaches_m)
+    fixes = lists(trips.offsets, structs(ts=timestamps(trips.ts), lon=trips.lon, lat=trips.lat))
+    return with_nulls(structs(traj=fixes, fingerprint=fingerprints, reach_m=reaches_m), problems)
+
+
+@udf("BIGINT")
+def object_key(object_id: pa.Array) -> pa.Array:
+    return pa.array(read_objects(object_id))
+
+
+@udf("DOUBLE")
+def length_m(traj: pa.Array) -> pa.Array:
+    trips, _, problems = read_trajectories(traj)
+    lengths_m = np.empty(len(trips.offsets) - 1)
+    measures.measure_lengths(trips, lengths_m)
+    return with_nulls(pa.array(lengths_m), problems)
+
+
+@udf("BLOB")
+def line_wkb(traj: pa.Array) -> pa.Array:
+    trips, _, problems = read_trajectories(traj)
+    offsets, wkb = measures.lines_as_wkb(trips)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(wkb)]
+    return with_nulls(pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers), problems)
+
+
+@udf("BIGINT[]")
+def prefix_positions(traj: pa.Array, share: pa.Array) -> pa.Array:
+    """Where in each list the fixes of its first share are, in time order, counting from 1."""
+    shares = read_floats(share)
+    if ((shares < 0) | (shares > 1)).any():
+        raise UsageError("share must be from 0 to 1, such as 0.5 for the first half of the trip")
+    trips, sources, problems = read_trajectories(traj)
+    usable, given = problems == Problem.NONE, read_fields(traj)[0]
+    counts = np.empty(len(trips.offsets) - 1, np.int64)
+    measures.count_first_shares(trips, shares[usable], counts)
+    offsets = np.append(0, np.cumsum(counts))
+    positions = np.arange(offsets[-1]) - np.repeat(offsets[:-1], counts)
+    if not isinstance(sources, slice):
+        positions = sources[positions + np.repeat(trips.offsets[:-1], counts)] - np.repeat(given[:-1][usable], counts)
+    return with_nulls(lists(offsets, positions + 1), problems)
