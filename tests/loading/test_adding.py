@@ -107,6 +107,7 @@ def test_a_users_columns_stay_with_their_trips(con, first, invoices):
     con.execute(
         "ALTER TABLE trips ADD COLUMN invoice TEXT DEFAULT 'none yet'; CREATE UNIQUE INDEX i ON trips (trip_id)"
     )
+    con.execute("ALTER TABLE trips ADD COLUMN row INTEGER; ALTER TABLE trips ADD COLUMN trip_key INTEGER")
     con.execute("UPDATE trips SET invoice = if(len(traj) > 10, 'at ' || minute(start_ts), NULL)")
     load(con, fixes)
     assert [invoice for (invoice,) in rows(con, "SELECT invoice FROM trips ORDER BY start_ts")] == invoices

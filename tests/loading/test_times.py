@@ -168,3 +168,10 @@ def test_the_order_is_not_taken_from_dates_that_fit_both_or_from_unlike_files(co
     load(con, a_days_file(tmp_path, 3, day, header=header))
     with pytest.raises(UsageError, match="could have the day or the month first"):
         load(con, a_days_file(tmp_path, 4, 1))
+
+
+def test_the_order_of_files_tells_the_passes_of_a_parked_van_apart(con, tmp_path):
+    fixes = Log(start=datetime(2024, 10, 26, 23, 30, tzinfo=UTC), every_s=50).drive(20).wait(150).fixes
+    for key, piece in groupby(fixes, lambda fix: fix.ts.timestamp() // 150):
+        write_csv(tmp_path / f"{key}.csv", on_the_wall_clock(piece))
+    assert load(con, tmp_path) == {"kept": 25, "stopped": 180}

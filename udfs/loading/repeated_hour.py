@@ -10,16 +10,16 @@ OPENING_M = 200.0
 LEAST_SAVING_M = 500.0
 
 
-def in_second_pass(start: int, end: int, log: Ints, ts: Ints, lon: Floats, lat: Floats, row: Ints) -> Bools:
+def in_second_pass(start: int, end: int, log: Ints, ts: Ints, lon: Floats, lat: Floats, file: Ints, row: Ints) -> Bools:
     """For fixes in the order of log and wall-clock time, which of those from `start` to `end` came second.
 
-    The order of the source's rows settles it if there the clock is seen to go back. Otherwise the fixes are dealt
+    The order of files and rows settles it if there the clock is seen to go back. Otherwise the fixes are dealt
     to the two passes so that the path through them all is short.
     """
     offsets, unused = np.append(np.flatnonzero(np.diff(log, prepend=0)), len(log)), np.zeros(0, np.uint8)
     logs = Logs(offsets, ts.copy(), lon.copy(), lat.copy(), unused, unused)
     second = np.zeros(len(ts), np.uint8)
-    _deal(logs, start, end, np.lexsort((row, log)), second, np.empty((len(ts), 2), np.uint8))
+    _deal(logs, start, end, np.lexsort((row, file, log)), second, np.empty((len(ts), 2), np.uint8))
     return (second == 1) & (ts >= start) & (ts < end)
 
 

@@ -9,11 +9,11 @@ FROM earlier
 WHERE is_wall AND fixes.object_id = earlier.object_id AND fixes.trip_key = earlier.trip_key
     AND fixes.ts = earlier.ts AND fixes.lon = earlier.lon AND fixes.lat = earlier.lat;
 
-SELECT dense_rank() OVER (ORDER BY object_id, trip_key) AS log, ts, lon, lat, row
+SELECT dense_rank() OVER (ORDER BY object_id, trip_key) AS log, ts, lon, lat, file, row
 FROM (
-    SELECT object_id, trip_key, ts, lon, lat, -row_number() OVER (ORDER BY utc DESC) AS row FROM earlier
+    SELECT object_id, trip_key, ts, lon, lat, -1 AS file, -row_number() OVER (ORDER BY utc DESC) AS row FROM earlier
     UNION ALL
-    SELECT object_id, trip_key, ts, lon, lat, rowid
+    SELECT object_id, trip_key, ts, lon, lat, file, rowid
     FROM fixes
     WHERE problem IS NULL AND is_wall AND ts BETWEEN $start - $margin AND $end + $margin
 )

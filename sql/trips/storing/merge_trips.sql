@@ -20,7 +20,7 @@ UPDATE $trips AS old
 SET trip_id = new.trip_id, traj = new.traj, finished = new.finished, start_ts = new.start_ts, end_ts = new.end_ts,
     rule = new.rule, file = new.file
 FROM successors
-JOIN recut_trips AS new ON new.rowid = new_row
+JOIN recut_trips AS new ON new.rowid = successors.new_row
 WHERE old.end_ts >= make_timestamptz($earliest) AND old.rowid = successors.row
     AND (old.traj IS DISTINCT FROM new.traj OR old.finished IS DISTINCT FROM new.finished);
 

@@ -1,8 +1,8 @@
 -- Fill `stored_fixes` from the trips and the rejected fixes of the reopened logs. Rows are picked by their small
 -- columns first, so that only the trajectories wanted are read.
 CREATE TEMP TABLE reopened_trips AS
-SELECT trips.rowid AS row, trips.start_ts >= reopened.start_ts AND trips.start_ts < reopened.end_ts AS is_replaced
-FROM $trips AS trips
+SELECT row, trips.start_ts >= reopened.start_ts AND trips.start_ts < reopened.end_ts AS is_replaced
+FROM (SELECT rowid AS row, object_id, source_trip_id, start_ts, end_ts FROM $trips) AS trips
 JOIN reopened ON trips.object_id = reopened.object_id AND coalesce(source_trip_id, '') = trip_key
 WHERE trips.end_ts >= make_timestamptz($earliest) AND trips.end_ts >= from_ts AND trips.start_ts <= to_ts;
 
@@ -14,8 +14,8 @@ WHERE ts >= make_timestamptz($earliest) AND ts BETWEEN from_ts AND to_ts AND tri
 
 CREATE TEMP TABLE reopened_fixes AS
 SELECT object_id, source_trip_id, rule, file, is_replaced, unnest(traj, recursive := true)
-FROM $trips AS trips
-JOIN reopened_trips ON trips.rowid = row
+FROM (SELECT rowid AS row, object_id, source_trip_id, rule, file, traj FROM $trips)
+JOIN reopened_trips USING (row)
 UNION ALL BY NAME
 SELECT object_id, source_trip_id, rule, file, is_replaced, ts, lon, lat, heading_deg, speed_mps FROM reopened_rejects;
 
