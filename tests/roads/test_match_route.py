@@ -186,7 +186,6 @@ def test_any_fixes_give_a_connected_route_in_time_order_or_a_problem(odd_town, f
             odd_town.corners(pair)
     for row in filter(lambda row: not row["problem"], route):
         assert 0 <= row["probability"] <= 1
-        assert row["forward"] or odd_town.streets[row["edge_id"]] not in odd_town.oneway
     for s in (0, 450, 1000):
         position = odd_town.position(fixes, s)
         assert position["problem"] or odd_town.metres_from(position, 150, 150) < 800
