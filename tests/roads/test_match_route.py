@@ -190,7 +190,7 @@ def test_any_fixes_give_a_connected_route_in_time_order_or_a_problem(odd_town, f
         position = odd_town.position(fixes, s)
         assert position["problem"] or odd_town.metres_from(position, 150, 150) < 800
     time = odd_town.time(fixes, 200, 300)
-    assert time["problem"] or -1 <= time["earliest"] <= time["ts"] <= time["latest"] < 20_000
+    assert time["problem"] or 0 <= time["earliest"] <= time["ts"] <= time["latest"] < 20_000
 
 
 def test_a_long_route_between_two_fixes_has_room(con):

@@ -94,8 +94,9 @@ def position_column(positions: Records, problems: Bytes) -> pa.Array:
 
 
 def time_column(tracks: Tracks, moments: Records, problems: Bytes) -> pa.Array:
+    began = tracks.ts[tracks.offsets[:-1]]
     fields = {
-        name: timestamps(last_ts(tracks) + np.round(moments[seconds] * SECOND).astype(np.int64))
+        name: timestamps(np.maximum(began, last_ts(tracks) + np.round(moments[seconds] * SECOND).astype(np.int64)))
         for name, seconds in (("ts", "s"), ("earliest", "earliest_s"), ("latest", "latest_s"))
     }
     answers = structs(**fields, problem=no_problems(len(moments)))
