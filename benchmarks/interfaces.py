@@ -158,9 +158,10 @@ def from_outside(db: Path) -> Figures:
         return run_child(*STPME, "sql", db, sql, "-o", db.with_name("rows.parquet"))
 
     time_all(figures, "command, one trip, s", "one", 1, command, 1)
-    time_all(figures, "a million to Parquet, s", "million", 1e-6, command, 1)
-    for feature in ON_ROADS:
-        del figures[feature]["a million to Parquet, s"]  # a slice's time is mostly the start of the process
+    if not QUICK:
+        time_all(figures, "a million to Parquet, s", "million", 1e-6, command, 1)
+        for feature in ON_ROADS:
+            del figures[feature]["a million to Parquet, s"]  # a slice's time is mostly the start of the process
     return figures
 
 

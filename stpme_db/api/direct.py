@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -19,7 +20,7 @@ from stpme_db.udfs.arrow_in import read_trajectories
 from stpme_db.udfs.arrow_out import lists
 from stpme_db.udfs.clock import SECOND
 from stpme_db.udfs.errors import PROBLEM_TEXTS, Problem, UsageError
-from stpme_db.udfs.hashing import NO_OBJECT, object_key
+from stpme_db.udfs.hashing import object_key
 from stpme_db.udfs.jit import Ints, read_only
 from stpme_db.udfs.trajectories import NO_TIME, Cleaned, Trajectories, clean
 
@@ -150,5 +151,9 @@ def _microseconds(ts: Any, timezone: str) -> int:
 
 
 def _keys(object_id: object) -> Ints:
-    text = None if object_id is None else np.frombuffer(str(object_id).encode(), np.uint8)
-    return np.array([NO_OBJECT if text is None else object_key(text)], np.int64)
+    return _keys_of_text("" if object_id is None else str(object_id))
+
+
+@lru_cache(100_000)
+def _keys_of_text(text: str) -> Ints:
+    return np.array([object_key(np.frombuffer(text.encode(), np.uint8))], np.int64)

@@ -13,6 +13,7 @@ from stpme_db.engine import store
 from stpme_db.engine.handles import resolve
 from stpme_db.engine.job import Job
 from stpme_db.extension.catalog import loader, procedure, row_udf, udf
+from stpme_db.extension.spreading import spread
 from stpme_db.roads.options import LoadRoadsOptions, TrainRoadsOptions
 from stpme_db.udfs.arrow_in import read_floats
 from stpme_db.udfs.errors import Problem
@@ -89,7 +90,8 @@ def line_length_m(wkb: pa.Array) -> pa.Array:
     return line_lengths(wkb)
 
 
-@udf(ROUTE, constants=1)
+@udf(ROUTE, constants=2)
+@spread
 def matched_route(roads: int, traj: pa.Array) -> pa.Array:
     from stpme_db.udfs.roads.arrow import read_tracks, route_column
 
@@ -98,7 +100,8 @@ def matched_route(roads: int, traj: pa.Array) -> pa.Array:
     return route_column(model.match(tracks), model.edge_id, problems)
 
 
-@udf(ROUTE, constants=2)
+@udf(ROUTE, constants=3)
+@spread
 def onward_route(roads: int, destinations: int, traj: pa.Array, object_id: pa.Array) -> pa.Array:
     from stpme_db.roads.goals import likely_goals
     from stpme_db.udfs.roads.arrow import read_tracks, route_column
@@ -109,7 +112,8 @@ def onward_route(roads: int, destinations: int, traj: pa.Array, object_id: pa.Ar
     return route_column(model.predict(tracks, goals, unanswered), model.edge_id, problems)
 
 
-@udf("STRUCT(lon DOUBLE, lat DOUBLE, radius_m DOUBLE, problem VARCHAR)", constants=3)
+@udf("STRUCT(lon DOUBLE, lat DOUBLE, radius_m DOUBLE, problem VARCHAR)", constants=4)
+@spread
 def road_position(
     roads: int, destinations: int, variant: str, traj: pa.Array, ts: pa.Array, object_id: pa.Array
 ) -> pa.Array:
@@ -126,7 +130,8 @@ def road_position(
     return position_column(model.positions(tracks, asked, goals, variant), problems)
 
 
-@udf("STRUCT(ts TIMESTAMPTZ, earliest TIMESTAMPTZ, latest TIMESTAMPTZ, problem VARCHAR)", constants=2)
+@udf("STRUCT(ts TIMESTAMPTZ, earliest TIMESTAMPTZ, latest TIMESTAMPTZ, problem VARCHAR)", constants=3)
+@spread
 def road_time(roads: int, variant: str, traj: pa.Array, lon: pa.Array, lat: pa.Array) -> pa.Array:
     from stpme_db.udfs.roads.arrow import read_tracks, time_column
 
