@@ -35,7 +35,7 @@ def score_track(folder: Path, track: int, peers: list, totals: dict) -> None:
         con.read_parquet(str(folder / f"{name}.parquet")).filter(f"track = {track}").create(name)
     began = time.perf_counter()
     stpme_db.load_roads(con, "edges")
-    model = session_of(con).load(None, "memory", "roads", "default").value
+    model = session_of(con).newest("memory", "roads", "default").value
     for name in (ALONE, IN_BULK):
         totals[name]["preparation"] += time.perf_counter() - began
 

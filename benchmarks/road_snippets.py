@@ -1,4 +1,4 @@
-"""San Francisco: training the road model, the talk's four variants on hidden fixes, and OSRM and LightGBM beside it.
+"""San Francisco: training the road model, its four variants on hidden fixes, and OSRM and LightGBM beside it.
 
 python benchmarks/road_snippets.py
 """

@@ -7,7 +7,7 @@ CREATE TABLE stpme_models (
     format_version INTEGER,
     part VARCHAR,  -- 'destinations' or 'roads'
     version BIGINT,  -- a hash of all that the part holds: it changes when predictions may
-    source VARCHAR  -- the table that the part 'destinations' was trained on
+    source VARCHAR  -- the table that it was trained on
 );
 COMMENT ON TABLE stpme_models IS 'One row for each part (destinations, roads) of each model.';
 

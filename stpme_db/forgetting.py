@@ -45,13 +45,13 @@ class _Place(NamedTuple):
 def forget(job: Job, object_id: str, has_source: bool) -> list[Change]:
     """`has_source` says that the job's `source` has trips which no table of the database may have."""
     job.variables["object_id"] = object_id
-    job.variables |= job.row("forgetting/mention")
+    job.run("forgetting/mention")
     places = [_Place(*row) for row in job.run("forgetting/places", database=job.database).fetchall()]
     of_trips = [place.name for place in places if place.has_trips]
     if has_source:
         job.con.execute(f"ALTER TABLE source RENAME TO {GIVEN}")
     here = [place for place in places if place.database == job.database]
-    changes = [*_delete_loaded(job, object_id, here), *_retrain_models(job, [GIVEN] * has_source + of_trips)]
+    changes = [*_delete_loaded(job, here), *_retrain_models(job, [GIVEN] * has_source + of_trips)]
     for place in places:
         if (
             place.is_table
@@ -63,7 +63,7 @@ def forget(job: Job, object_id: str, has_source: bool) -> list[Change]:
     return changes or [Change(object_id, 0, "no table or model has this object")]
 
 
-def _delete_loaded(job: Job, object_id: str, places: list[_Place]) -> Iterator[Change]:
+def _delete_loaded(job: Job, places: list[_Place]) -> Iterator[Change]:
     """From the tables that load_trips wrote, if they are still there."""
     stored = job.stored_tables()
     if "stpme_trips_tables" not in stored:
@@ -76,7 +76,8 @@ def _delete_loaded(job: Job, object_id: str, places: list[_Place]) -> Iterator[C
     for schema, table in tables:
         name = quoted(job.database, schema, table)
         if "object_id" in job.columns(name):
-            rows = job.con.execute(f"DELETE FROM {name} WHERE object_id::VARCHAR = ?", [object_id]).rowcount
+            job.tables["place"] = name
+            rows = job.run("forgetting/delete_rows").rowcount
             rows += job.run(MENTIONS[table]).rowcount if table in MENTIONS else 0
             if rows:
                 yield Change(f"{schema}.{table}", rows, "rows deleted")
@@ -113,14 +114,16 @@ def _find_other_trips(job: Job, header: store.Header, places: list[str]) -> tupl
     wanted = missing = job.row("forgetting/wanted", records=RECORDS[header.part])
     for place in places:
         if missing["finished_trips"] and _is_readable(job, place):
-            _clean(job, place, header.timezone)
+            _take(job, place)
+            clean_trips(job, header.timezone)
             missing = job.row("forgetting/found")
     found, enough = wanted["finished_trips"] - missing["finished_trips"], (1 - MOST_MISSING) * wanted["finished_trips"]
     if found >= enough:
-        job.con.execute("CREATE OR REPLACE TEMP TABLE source AS FROM found")
+        _take(job, "found")
         return found, f", also without {missing['trips']:,} trips that are no longer stored" * bool(missing["trips"])
-    if (own := store.source_of(job, header.model)) and _is_readable(job, quoted(*name_parts(own))):
-        _clean(job, quoted(*name_parts(own)), header.timezone)
+    if (own := header.source) and _is_readable(job, place := quoted(*name_parts(own))):
+        _take(job, place)
+        clean_trips(job, header.timezone)
         if (found := job.row("forgetting/others")["finished_trips"]) >= enough:
             return found, f" on {own} as it is now, since {missing['trips']:,} trips are no longer stored as they were"
     raise UsageError(
@@ -130,16 +133,15 @@ def _find_other_trips(job: Job, header: store.Header, places: list[str]) -> tupl
     )
 
 
-def _clean(job: Job, place: str, timezone: str) -> None:
-    job.con.execute("DROP TABLE IF EXISTS temp.source")
-    job.con.execute(f"CREATE TEMP TABLE source AS FROM {place}")
-    clean_trips(job, timezone)
+def _take(job: Job, place: str) -> None:
+    job.tables["place"] = place
+    job.run("forgetting/source_from")
 
 
 def _is_readable(job: Job, place: str) -> bool:
     """Whether a table with a column traj has trips. It is tried on another cursor, as an error ends a transaction."""
     if place == GIVEN:
         return True
-    with job.con.cursor() as cursor, suppress(duckdb.Error):
-        return bool(cursor.execute(f"SELECT stpme_length_m(traj) FROM {place} LIMIT 1").fetchall())
+    with Job(job.con, job.database) as other, suppress(duckdb.Error):
+        return bool(other.con.execute(f"SELECT stpme_length_m(traj) FROM {place} LIMIT 1").fetchall())
     return False

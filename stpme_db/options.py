@@ -59,4 +59,4 @@ class ForgetOptions(Struct, frozen=True):
 class DropOptions(Struct, frozen=True):
     """Remove a model, with its roads."""
 
-    name: ModelName = "default"
+    name: ModelName

@@ -1,7 +1,7 @@
 """From the table that a user named to the clean trips that training reads."""
 
 from stpme_db.engine.job import Job
-from stpme_db.udfs.clock import clock_of
+from stpme_db.udfs.clock import clock_of, timezone_at
 from stpme_db.udfs.errors import UsageError
 
 NO_USABLE_TRIP = (
@@ -32,12 +32,6 @@ def require_traj(columns: list[str]) -> None:
             f"a table of trips needs the column traj, and this has only {', '.join(columns)}; "
             "make trips from fixes with CALL load_trips(…)"
         )
-
-
-def timezone_at(lon: float, lat: float) -> str:
-    import tzfpy  # a large library that predicting does not need
-
-    return tzfpy.get_tz(lon, lat) or "UTC"
 
 
 def timezone_of_start_places(job: Job) -> str:

@@ -84,6 +84,14 @@ def test_files_named_after_it_and_tables_in_other_databases(con, tmp_path):
     assert value(con, "SELECT count(*) FROM stpme_loaded_files") == 1
 
 
+def test_a_number_in_a_date_is_no_mention(con, tmp_path):
+    con.from_arrow(City().trips(20)).create("made")
+    fixes = con.sql("SELECT trip_id AS object_id, unnest(traj, recursive := true) FROM made")
+    fixes.write_csv(str(tmp_path / "2026-12-01.csv"))
+    stpme_db.load_trips(con, tmp_path)
+    assert "main.stpme_loaded_files" not in [name for name, *_ in changes(con, 12)]
+
+
 def test_trips_that_late_fixes_have_recut_are_taken_as_they_are_now(trained):
     trained.execute("UPDATE trips SET object_id = ? WHERE trip_id = 1", [SECRET])
     stpme_db.train_model(trained, method="stpme")

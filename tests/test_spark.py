@@ -98,11 +98,10 @@ def test_destinations_equal_those_of_one_machine(spark, on_spark, files):
 @pytest.mark.parametrize("function", ["match_route", "predict_route"])
 def test_routes_equal_those_of_one_machine(spark, on_spark, files, function):
     with stpme_db.connect(files / "single.duckdb", read_only=True) as con:
-        expected = rows(con, f"SELECT trip_id, object_id, r.* FROM live, {function}(traj) AS r ORDER BY ALL")
-        assert (
-            collected(getattr(on_spark, function)(read(spark, files / "live"), files / "single.duckdb"), con)
-            == expected
-        )
+        call = "match_route(traj)" if function == "match_route" else "predict_route(traj, object_id)"
+        expected = rows(con, f"SELECT trip_id, object_id, r.* FROM live, {call} AS r ORDER BY ALL")
+        found = getattr(on_spark, function)(read(spark, files / "live"), files / "single.duckdb")
+        assert collected(found, con) == expected
     assert len(expected) > 1000
 
 

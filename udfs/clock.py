@@ -28,6 +28,12 @@ class Clock(NamedTuple):
 UTC_CLOCK = Clock(np.zeros(0, np.int64), np.zeros(1, np.int64))
 
 
+def timezone_at(lon: float, lat: float) -> str:
+    import tzfpy  # a large library that predicting does not need
+
+    return tzfpy.get_tz(lon, lat) or "UTC"
+
+
 @cache
 def clock_of(timezone: str) -> Clock:
     """The clock of an IANA time zone, exact from 1970 to 2100."""
@@ -48,6 +54,10 @@ def clock_of(timezone: str) -> Clock:
     changes = [change_after(start) for start, end in pairwise(weekly) if weekly[start] != weekly[end]]
     offsets = [offset(second) for second in [0, *changes]]
     return Clock(np.array(changes, np.int64) * SECOND, np.array(offsets, np.int64) * SECOND)
+
+
+def local_times(clock: Clock, ts: Ints) -> Ints:
+    return ts + clock.offsets[np.searchsorted(clock.changes, ts, "right")]
 
 
 @kernel

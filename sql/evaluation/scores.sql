@@ -16,9 +16,6 @@ CREATE TEMP TABLE scores (
     estimate_us DOUBLE
 );
 
-CREATE TEMP MACRO metres_between(a, b) AS 2 * 6371000 * asin(sqrt(
-    sin(radians(b.lat - a.lat) / 2) ** 2
-    + cos(radians(a.lat)) * cos(radians(b.lat)) * sin(radians(b.lon - a.lon) / 2) ** 2
-));
+CREATE TEMP MACRO metres_between(a, b) AS stpme_metres(a.lon, a.lat, b.lon, b.lat);
 
 CREATE TEMP MACRO seconds_between(a, b) AS abs(epoch(a) - epoch(b));

@@ -14,5 +14,3 @@ INSERT INTO stpme_loaded_files
 SELECT $table, * FROM new_files
 EXCEPT
 FROM stpme_loaded_files WHERE trips_table = $table AND file IN (SELECT file FROM new_files);
-
-UPDATE stpme_trips_tables SET timezone = $timezone WHERE trips_table = $table AND timezone IS NULL;

@@ -3,9 +3,8 @@ CREATE TABLE stpme_trips_tables (
     trips_table VARCHAR,  -- schema.table as SQL would write it, in lower case
     schema_name VARCHAR,
     table_name VARCHAR,
-    thresholds VARCHAR,  -- the options that it is cut by, where they are not the defaults
-    timezone VARCHAR  -- the zone first taken, from the place, for times that gave none
+    thresholds VARCHAR  -- the options that it is cut by, where they are not the defaults
 );
 COMMENT ON TABLE stpme_trips_tables IS 'One row for each table of trips that load_trips has made.';
 
-INSERT INTO stpme_trips_tables VALUES ($table, $schema, $name, $thresholds, NULL);
+INSERT INTO stpme_trips_tables VALUES ($table, $schema, $name, $thresholds);

@@ -93,7 +93,7 @@ class Model:
         commits = Session.commits
         loaded = self._loaded.get(kind)
         if loaded is None or loaded[0] != commits:
-            handle = session_of(self._con).load(None, self._database, kind, self.name)
+            handle = session_of(self._con).newest(self._database, kind, self.name)
             loaded = self._loaded[kind] = commits, handle.value
         return loaded[1]
 

@@ -25,7 +25,8 @@ class Updating(Training):
         """The cells stay as they are."""
 
     def count(self, *targets: str) -> None:
-        self.job.run("destinations/update/take_back")
+        if not self.options.regular_trips:  # else a superseded sequence may never have been counted
+            self.job.run("destinations/update/take_back")
         super().count(*targets)
 
     def _prepare(self) -> str:

@@ -68,7 +68,7 @@ def find_header(headers: list[Header], model: str, part: str) -> Header:
 
 def source_of(job: Job, model: str) -> str | None:
     """The table that a model was trained on, if it is still there."""
-    names = [header.source for header in headers_of(job) if header.model == model and header.source]
+    names = [header.source for header in sorted(headers_of(job)) if header.model == model and header.source]
     return next(filter(job.can_read, names), None)
 
 

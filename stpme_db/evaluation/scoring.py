@@ -69,6 +69,7 @@ def _choose_test_trips(job: Job, options: EvaluateOptions) -> None:
         raise UsageError(f"a holdout of {options.holdout:g} leaves no finished trip in {options.source} to train on")
     job.variables["candidates"] = counts["candidates"]
     job.run("evaluation/earlier_trips")
+    job.run("metres")
     job.run("evaluation/scores")
 
 

@@ -21,7 +21,7 @@ _loading = threading.RLock()
 
 
 class _Pin(NamedTuple):
-    transaction: tuple[int, int] | None
+    transaction: tuple[int, int]
     model: Handle
 
 
@@ -37,15 +37,18 @@ class Session:
         self._calls_ended = 0
         self._lock = threading.RLock()
 
-    def load(self, transaction: int | None, database: str, kind: str, model: str) -> Handle:
+    def load(self, transaction: int, database: str, kind: str, model: str) -> Handle:
         """A model as arrays. Within a transaction it stays the same, unless this session itself runs a CALL."""
-        key, now = (database, kind, model), None if transaction is None else (transaction, self._calls_ended)
+        key, now = (database, kind, model), (transaction, self._calls_ended)
         with self._lock:
-            pin = self._pins.pop(key, None)
-            if pin is None or now is None or pin.transaction != now:
-                pin = _Pin(now, self._newest(database, kind, model))
-            self._pins[key] = pin
-            return pin.model
+            if key not in self._pins or self._pins[key].transaction != now:
+                self._pins[key] = _Pin(now, self._newest(database, kind, model))
+            return self._pins[key].model
+
+    def newest(self, database: str, kind: str, model: str) -> Handle:
+        """The same outside any query, which leaves alone the model that a query is using."""
+        with self._lock:
+            return self._newest(database, kind, model)
 
     def keep_call(self, transaction: int, call: Handle) -> None:
         """Keep a call until its transaction is over. It may be planned and never run, or fail half way."""

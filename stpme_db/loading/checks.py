@@ -5,7 +5,7 @@ import re
 
 from stpme_db.engine.job import Job
 from stpme_db.loading.roles import Roles
-from stpme_db.training_trips import timezone_at
+from stpme_db.udfs.clock import timezone_at
 from stpme_db.udfs.errors import UsageError
 
 FAULTS = {

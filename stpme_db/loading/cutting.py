@@ -58,6 +58,7 @@ class Batch:
         logs = self._logs
         first, last, sizes, ending, silent_ts = (of[self._trips.last < self._end] for of in self._trips)
         kept, rule = np.flatnonzero(self._is_judged & (self._outcomes == Outcome.KEPT)), logs.rule[first]
+        rule = np.where(rule >= Rule.TRIP_ID, logs.rule[last], rule)  # the last word on whether it is finished
         fields = {"ts": timestamps(logs.ts[kept]), "lon": logs.lon[kept], "lat": logs.lat[kept]}
         fields |= {name: values.cast(pa.float64()) for name, values in self._motion(kept).items()}
         ends_with_log = (ending == Link.LOG_ENDS) & ((rule == Rule.TRIP_ID) | (rule == Rule.TRACK))

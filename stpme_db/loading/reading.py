@@ -16,8 +16,7 @@ from stpme_db.loading.queries import reporting
 from stpme_db.loading.roles import Roles
 from stpme_db.loading.sheets import FILE, Sheet, typed_sheet
 from stpme_db.loading.speeds import MPS, speed_unit
-from stpme_db.training_trips import timezone_at
-from stpme_db.udfs.clock import UTC_CLOCK, clock_of
+from stpme_db.udfs.clock import UTC_CLOCK, clock_of, timezone_at
 from stpme_db.udfs.errors import UsageError
 from stpme_db.udfs.loading.logs import RULES, Rule
 
@@ -41,7 +40,7 @@ class Reading:
         self.job, self.options, self._model_timezone = job, with_preset(options), model_timezone
         self.earlier_timezone: Callable[[], str | None] = lambda: None  # that in which the objects were read before
         self.earlier_date_orders: dict[str, str] = {}  # for each layout that earlier loads read in one order
-        self.guessed_timezone: str | None = None  # if the times needed one and the user named none
+        self.wall_timezone: str | None = None  # if the times needed one
         self.files: list[str] = []  # by their numbers in the table `fixes`
         self.objects: list[str | None] = []  # for each file, unless it has a column for them
         self.layouts: list[str] = []  # for each file, its columns and their roles
@@ -56,6 +55,7 @@ class Reading:
         if options.timezone:
             clock_of(options.timezone)  # refuses a wrong name before the work is done
         spelling.create_macros(job)
+        job.run("metres")
         job.run("trips/reading/fixes", rules=RULES)
 
     def read_table(self, rows: duckdb.DuckDBPyRelation) -> None:
@@ -202,9 +202,8 @@ class Reading:
         job.run("trips/reading/log_fixes", clock=job.lend(clock), steady_offset=offset, mps_by_file=self._mps_by_file)
 
     def _settle_timezone(self, first_ts: int) -> str:
-        zone = self.timezone()
+        zone = self.wall_timezone = self.timezone()
         if not self.options.timezone:
-            self.guessed_timezone = zone
             for roles in self.roles:
                 times.refuse_other_zone(roles, zone, first_ts)
         self._note(f"times with no zone are in {zone}")

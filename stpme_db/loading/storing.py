@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from stpme_db.engine.job import Job
+from stpme_db.engine.job import SQL_FOLDER, Job
 from stpme_db.loading.cutting import batches
 from stpme_db.loading.queries import Slot
 from stpme_db.loading.reading import Reading
@@ -27,6 +27,9 @@ def store(reading: Reading, writer: Job, target: Target) -> Stored:
     job = reading.job
     writer.variables, writer.tables = job.variables, job.tables
     writer.con.register("new_files", target.admit(reading))
+    finishes = target.is_added_to and reading.has("finished")
+    if finishes:
+        writer.con.register("ended_logs", job.table("trips/storing/ended_logs"))
     if target.is_added_to:
         trips_before = job.row("trips/storing/trip_counts")["trips"]
         has_motion = "speed_mps" in str(job.con.sql(f"SELECT traj FROM {job.tables['trips']}").types[0])
@@ -35,13 +38,18 @@ def store(reading: Reading, writer: Job, target: Target) -> Stored:
     else:
         trips_before, has_motion, already_loaded, earliest = 0, reading.has("heading", "speed"), 0, None
         _start_anew(writer)
-    writer.run("trips/stpme_loaded_files", timezone=reading.guessed_timezone)
+    writer.run("trips/stpme_loaded_files")
+    if reading.wall_timezone:
+        writer.con.register("wall_clock_objects", job.table("trips/storing/wall_clock_objects"))
+        writer.run("trips/stpme_object_zones", timezone=reading.wall_timezone)
     if reading.problems:
         _store_unusable(reading, writer, target)
     writer.tables["cut_trips"] = writer.tables["trips"] if earliest is None else "recut_trips"
     counts = _store_batches(reading, writer, has_motion, is_new=not target.is_added_to)
     if earliest is not None:
         writer.run("trips/storing/merge_trips", earliest=earliest)
+    if finishes:
+        writer.run("trips/storing/finish_trips")
     if reading.usable and reading.has_trip_ids:
         writer.con.register("new_keys", job.table("trips/storing/new_keys"))
         writer.run("trips/storing/distinct_trip_ids")
@@ -51,8 +59,8 @@ def store(reading: Reading, writer: Job, target: Target) -> Stored:
 
 
 def _start_anew(writer: Job) -> None:
-    for table in ("stpme_rejected_fixes", "stpme_seams", "stpme_loaded_files", "stpme_trips_tables"):
-        writer.create(f"trips/{table}")
+    for file in sorted((SQL_FOLDER / "trips").glob("stpme_*.sql")):
+        writer.create(f"trips/{file.stem}")
     writer.run("trips/storing/start_anew")
     writer.run("trips/stpme_trips_tables")
 

@@ -50,7 +50,11 @@ class Target:
 
     def _earlier_timezone(self) -> str | None:
         """So that a lorry's clock does not change with the place where it spends most of a day."""
-        return self._job.run("trips/storing/earlier_timezone").fetchall()[0][0]
+        zones = self._job.run("trips/storing/earlier_timezones").fetchall()
+        if len(zones) > 1:
+            ways = " and ".join(f"those of {example} in {zone}" for zone, example in zones)
+            raise UsageError(f"the times give no zone, and earlier loads took {ways}; load each zone's files apart")
+        return zones[0][0] if zones else None
 
     def admit(self, reading: Reading) -> pa.Table:
         """The rows for stpme_loaded_files. A file read in two ways would be stored twice, or not corrected."""

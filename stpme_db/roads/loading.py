@@ -10,8 +10,7 @@ from stpme_db.engine.names import is_path
 from stpme_db.loading.files import find_files, kind_of
 from stpme_db.roads.options import LoadRoadsOptions
 from stpme_db.roads.osm import read_osm
-from stpme_db.training_trips import timezone_at
-from stpme_db.udfs.clock import clock_of
+from stpme_db.udfs.clock import clock_of, timezone_at
 from stpme_db.udfs.errors import UsageError
 from stpme_db.udfs.roads.work import MAX_JUNCTION_EDGES
 

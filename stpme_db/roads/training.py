@@ -15,7 +15,7 @@ from stpme_db.udfs.roads.tracks import Tracks
 from stpme_db.udfs.roads.training import Learner
 
 
-def train(job: Job, timezone: str, max_fixes: int) -> dict[str, Any]:
+def train(job: Job, source: str | None, timezone: str, max_fixes: int) -> dict[str, Any]:
     """Learn from the job's table `source` alone, seal the part, and return a summary."""
     prepare_trips(job, timezone)
     job.report("Reading the road network")
@@ -27,14 +27,14 @@ def train(job: Job, timezone: str, max_fixes: int) -> dict[str, Any]:
             f"no trip has two fixes within {MAX_OFF_ROAD_M:.0f} m of connected roads; check that the network covers "
             "the trips, and that lon and lat are not swapped"
         )
-    _seal(job, learnt, timezone, max_fixes, is_update=False)
+    _seal(job, learnt, source, timezone, max_fixes, is_update=False)
     return {"trips": len(tracks.offsets) - 1, "matched_trips": learner.matched_trips, "fixes": len(tracks.ts)}
 
 
 def retrain(job: Job, header: store.Header) -> None:
     """Train anew on the job's table `source`, with the stored network and options."""
     job.variables["model"] = header.model
-    train(job, header.timezone, header.settings["max_fixes"])
+    train(job, header.source, header.timezone, header.settings["max_fixes"])
 
 
 def untrain(job: Job, header: store.Header) -> None:
@@ -52,7 +52,7 @@ def update(job: Job, header: store.Header) -> int:
     if trips:
         learnt, max_fixes = read_model(job, header), header.settings["max_fixes"]
         _learner(job, learnt).update(_sample(job, learnt, max_fixes))
-        _seal(job, learnt, header.timezone, max_fixes, is_update=True)
+        _seal(job, learnt, header.source, header.timezone, max_fixes, is_update=True)
     return trips
 
 
@@ -65,7 +65,7 @@ def _sample(job: Job, learnt: Learnt, max_fixes: int) -> Tracks:
     return read_tracks(trips["traj"].combine_chunks(), learnt.model.roads.clock)[0]
 
 
-def _seal(job: Job, learnt: Learnt, timezone: str, max_fixes: int, *, is_update: bool) -> None:
+def _seal(job: Job, learnt: Learnt, source: str | None, timezone: str, max_fixes: int, *, is_update: bool) -> None:
     job.report("Storing turns and weights")
     job.run("roads/stpme_road_trips", is_update=is_update)
-    store.seal(job, "roads", "trained", write_model(job, learnt) | {"max_fixes": max_fixes}, timezone)
+    store.seal(job, "roads", "trained", write_model(job, learnt) | {"max_fixes": max_fixes}, timezone, source=source)

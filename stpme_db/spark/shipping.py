@@ -25,6 +25,7 @@ TRAINING_RECORDS = {"stpme_sequences", "stpme_synthesized", "stpme_visitors", "s
 def ship(spark: SparkContext, database: Database, model: str) -> str:
     """Send the executors the tables that predicting reads, once for each version, and return the file's name."""
     with _for_reading(database) as con, Job(con.duckdb, current_database(con.duckdb)) as job:
+        job.con.begin()  # so that all the tables are of one version
         headers = [header for header in store.headers_of(job) if header.model == model]
         if not headers:
             raise UsageError(f"no model named {model!r} in {database}; make it with train_model")
@@ -53,15 +54,15 @@ def _for_reading(database: Database) -> dbapi.Connection:
 
 
 def _copy(job: Job, model: str, left_empty: set[str], file: Path) -> None:
-    unfinished = file.with_suffix(".unfinished")
+    """If this fails, the end of the job's transaction undoes the ATTACH."""
+    unfinished, name = file.with_suffix(".unfinished"), "stpme_shipped"
     unfinished.unlink(missing_ok=True)
-    job.con.execute(f"ATTACH {exp.Literal.string(str(unfinished)).sql('duckdb')} AS stpme_shipped (READ_WRITE)")
-    try:
-        for table in {table for part in store.PARTS for table in store.tables_of(job, part)} | {"stpme_models"}:
-            copy = f"CREATE TABLE {quoted('stpme_shipped', table)} AS FROM {quoted(table)} WHERE model = ? AND ?"
-            job.con.execute(copy, [model, table not in left_empty])
-    finally:
-        job.con.execute("DETACH stpme_shipped")
+    job.con.execute(f"ATTACH {exp.Literal.string(str(unfinished)).sql('duckdb')} AS {name} (READ_WRITE)")
+    for table in {table for part in store.PARTS for table in store.tables_of(job, part)} | {"stpme_models"}:
+        copy = f"CREATE TABLE {quoted(name, table)} AS FROM {quoted(table)} WHERE model = ? AND ?"
+        job.con.execute(copy, [model, table not in left_empty])
+    job.con.commit()
+    job.con.execute(f"DETACH {name}")
     unfinished.rename(file)
 
 

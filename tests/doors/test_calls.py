@@ -30,6 +30,12 @@ def test_the_summary_counts_what_was_read(con):
     assert "under 100 finished trips" in summary["note"]
 
 
+def test_a_null_name_drops_no_model(trained):
+    with pytest.raises(duckdb.Error, match="name"):
+        trained.execute("CALL drop_model(getvariable('misspelt'))")
+    assert value(trained, "SELECT count(*) FROM stpme_models") == 1
+
+
 def test_slips_in_python_are_named(city):
     with pytest.raises(stpme_db.UsageError, match="the first argument must be a connection"):
         stpme_db.train_model("trips", city)

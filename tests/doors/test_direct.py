@@ -64,6 +64,14 @@ def test_a_model_on_a_connection_of_the_users_own(trained, traj):
     assert stpme_db.Model(trained).predict_destination(traj) == rows(trained, "FROM predict_destination(?)", traj)
 
 
+def test_a_direct_call_leaves_an_open_transaction_its_model(trained, city_trips, traj):
+    model = stpme_db.Model(trained)
+    trained.begin()
+    before = rows(trained, "FROM predict_destination(?)", traj)
+    stpme_db.train_model(trained.cursor(), city_trips.slice(0, 300), method="stpme")
+    assert model.predict_destination(traj) != before == rows(trained, "FROM predict_destination(?)", traj)
+
+
 def test_a_model_follows_retraining_and_dropping(db, city_trips, traj):
     model = db.model()
     before = model.predict_destination(traj)

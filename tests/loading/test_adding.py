@@ -63,6 +63,14 @@ def test_batches_and_ranges_leave_no_trace(con, monkeypatch, most_ranges):
     assert rows(con, STORED.format("trips")) == rows(con, STORED.format("at_once"))
 
 
+@pytest.mark.parametrize("at_first", [10, None])
+def test_a_trip_sent_as_unfinished_is_finished_when_it_is_sent_so(con, at_first):
+    fixes = Log().drive(10).fixes
+    for sent, finished in ((fixes[:at_first], False), (fixes, True)):
+        load(con, frame(sent, trip_id=["t"] * len(sent), finished=[finished] * len(sent)))
+        assert trips_in(con) == [(sent, finished)]
+
+
 def test_a_trip_across_midnight_is_finished_by_the_next_day(con):
     start = MORNING.replace(hour=23, minute=50)
     fixes = Log(start=start).drive(20).wait(10).fixes

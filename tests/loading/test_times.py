@@ -104,6 +104,21 @@ def test_an_object_keeps_its_clock_from_load_to_load(con):
     assert [fixes for fixes, _ in trips_in(con)] == [local, in_spain, in_portugal]
 
 
+def test_each_fleet_of_a_table_keeps_its_own_clock(con):
+    def as_local(fixes):  # Portugal's winter time is UTC
+        return [fix._replace(ts=fix.ts.replace(tzinfo=None)) for fix in fixes]
+
+    porto, madrid = (
+        [Log(van, MORNING + timedelta(day), at).drive(10).fixes for day in (0, 1)]
+        for van, at in (("a", (-8.6, 41.1)), ("b", (-3.7, 40.4)))
+    )
+    for fixes in (as_local(porto[0]), *map(on_the_wall_clock, [*madrid, madrid[0]]), as_local(porto[1])):
+        load(con, fixes)
+    assert [fixes for fixes, _ in trips_in(con)] == porto + madrid
+    with pytest.raises(UsageError, match="those of a in Europe/Lisbon and those of b in Europe/Madrid"):
+        load(con, as_local(porto[0] + madrid[0]))
+
+
 def test_one_late_date_settles_the_order_of_day_and_month(con, tmp_path):
     start = datetime(2024, 2, 3, tzinfo=UTC)
     fixes = Log(start=start, every_s=1).drive(20).vanish(20 * 1440).drive(1).fixes

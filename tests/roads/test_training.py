@@ -71,7 +71,7 @@ def test_speeds_are_learnt_by_edge_and_hour(taught):
 
 
 def test_the_view_of_speeds_is_what_the_kernels_use(taught):
-    model = session_of(taught.con).load(None, "memory", "roads", "default").value
+    model = session_of(taught.con).newest("memory", "roads", "default").value
     speeds_mps = model.roads.network.links["usual_mps"]  # of one day, where the view has the mean of five
     sql = "SELECT avg(speed_mps) FROM stpme_road_speeds WHERE NOT weekend AND hour IN (8, 12, 16, 20) GROUP BY"
     shown = np.ravel(rows(taught.con, f"{sql} edge_id, forward ORDER BY edge_id, forward DESC"))

@@ -43,6 +43,8 @@ def compiler(**options: Any) -> Callable[[F], F]:
 kernel = compiler(_nrt=False)
 # The same, free to reorder floating-point sums so that loops use SIMD.
 simd_kernel = compiler(_nrt=False, fastmath={"reassoc", "contract", "nsz", "arcp"})
+# For what runs once a fix: a call would copy every array's header.
+inlined = compiler(_nrt=False, no_cpython_wrapper=True, forceinline=True)
 allocating_kernel = compiler()
 
 

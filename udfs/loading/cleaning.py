@@ -1,8 +1,8 @@
 """Repeated fixes and impossible jumps."""
 
 from stpme_db.udfs.clock import SECOND
-from stpme_db.udfs.jit import Bytes, Floats, Ints, inner_kernel, kernel
-from stpme_db.udfs.loading.logs import NEIGHBOURS, Logs, Origin, Outcome, apart_m, inlined, lower_median
+from stpme_db.udfs.jit import Bytes, Floats, Ints, inlined, inner_kernel, kernel
+from stpme_db.udfs.loading.logs import NEIGHBOURS, Logs, Origin, Outcome, apart_m, lower_median
 
 LEAST_JUMP_M = 150.0  # a shorter step is noise, however fast
 LEAST_JUMP_MPS = 30.0

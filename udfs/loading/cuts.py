@@ -4,9 +4,9 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from stpme_db.udfs.clock import HOUR, SECOND
-from stpme_db.udfs.jit import Bytes, Floats, Ints, inner_kernel, kernel
+from stpme_db.udfs.jit import Bytes, Floats, Ints, inlined, inner_kernel, kernel
 from stpme_db.udfs.loading.cleaning import is_too_fast
-from stpme_db.udfs.loading.logs import NEIGHBOURS, Logs, Origin, Outcome, Rule, apart_m, inlined, lower_median
+from stpme_db.udfs.loading.logs import NEIGHBOURS, Logs, Origin, Outcome, Rule, apart_m, lower_median
 
 LEAST_GAP, GREATEST_GAP = 600 * SECOND, 4 * HOUR
 TIMES_USUAL_INTERVAL = 3.5  # two fixes in a row may go missing

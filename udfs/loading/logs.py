@@ -10,12 +10,9 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from stpme_db.udfs.geo import METRES_PER_DEGREE, wrap_lon
-from stpme_db.udfs.jit import Bytes, Floats, Ints, compiler, inner_kernel, kernel
+from stpme_db.udfs.jit import Bytes, Floats, Ints, inlined, inner_kernel, kernel
 
 NEIGHBOURS = 7  # the steps on each side from which a usual speed or interval is taken
-
-# For what runs once a fix: a call copies every array's header.
-inlined = compiler(_nrt=False, no_cpython_wrapper=True, forceinline=True)
 
 
 class Rule(IntEnum):

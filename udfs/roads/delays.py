@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stpme_db.udfs.clock import DAY, HOUR, Clock
+from stpme_db.udfs.clock import DAY, HOUR, Clock, local_times
 from stpme_db.udfs.geo import METRES_PER_DEGREE
 from stpme_db.udfs.jit import Floats, Ints
 from stpme_db.udfs.roads.space import metres_between
@@ -49,7 +49,7 @@ def contexts_of(tracks: Tracks, lon: Floats, lat: Floats, model_s: Floats, clock
     """A row for each kind of context, and a column for each drive."""
     last, is_lone = last_fixes(tracks), is_setting_out(tracks)
     start, end = (tracks.lon[last], tracks.lat[last]), (lon, lat)
-    local = tracks.ts[last] + clock.offsets[np.searchsorted(clock.changes, tracks.ts[last], "right")]
+    local = local_times(clock, tracks.ts[last])
     log_s, log_m = np.log2(np.maximum(model_s, 1)), np.log2(metres_between(*start, *end) + 50)
     course = np.arctan2(lat - start[1], (lon - start[0]) * np.cos(np.radians(lat))) * 4 / np.pi
     kinds = [

@@ -8,7 +8,7 @@ from stpme_db.udfs.jit.by_reference import by_reference
 from stpme_db.udfs.roads.nearby import Nearby
 from stpme_db.udfs.roads.network import Network
 
-# The talk's four variants. All but the first leave out one part of the model, to show what it is worth.
+# Li et al.'s variants. All but the first leave out one part of the model, to show what it is worth.
 VARIANTS = ("full", "recorded_speed", "shortest_path", "no_personalisation")
 FULL, RECORDED_SPEED, SHORTEST_PATH, NO_PERSONALISATION = range(len(VARIANTS))
 

@@ -70,7 +70,7 @@ def _trace(work: Work, end: int) -> int:
     n = end
     for i in range(count - 1, -1, -1):
         piece, node = pieces[i], nodes[n]
-        piece.node, piece.fix, piece.link, piece.to_m = n, node.fix, node.link, node.at_m
+        piece.fix, piece.link, piece.to_m = node.fix, node.link, node.at_m
         if i:
             arc = work.arcs[node.chosen_arc]
             piece.from_m, piece.mean_s, piece.variance, n = arc.from_m, arc.mean_s, arc.variance, arc.origin

@@ -1,4 +1,4 @@
-"""Training, as in the talk: match some trips with the model so far, update turns and weights, and repeat."""
+"""Training, as Li et al. do: match some trips with the model so far, update turns and weights, and repeat."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor

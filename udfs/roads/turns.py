@@ -1,4 +1,4 @@
-"""Turn probabilities, the talk's π: a prior from the shape of each junction, moved by counted trips.
+"""Turn probabilities, Li et al.'s π: a prior from the shape of each junction, moved by counted trips.
 
 A turn that a sign or a barrier forbids, or that leads against a one-way street, is *barred*: dear, but possible.
 

@@ -38,7 +38,7 @@ NODE = _record("at_m cost mean_s variance since_s flow entered best", "link fix 
 # A drive along a node's link to that node; `share` is its part in all the ways there.
 ARC = _record("from_m share mean_s variance", "origin turn")
 # A part of one path, along one link.
-PIECE = _record("from_m to_m mean_s variance start_s end_s", "link node fix")
+PIECE = _record("from_m to_m mean_s variance start_s end_s", "link fix")
 # A turn at a junction: how well it keeps to a direction, as a cosine, and its prior weight.
 CHOICE = _record("keeps_on prior")
 SAMPLE = _record("weight value", is_placed=True)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stpme_db.udfs.clock import DAY, Clock
+from stpme_db.udfs.clock import DAY, Clock, local_times
 from stpme_db.udfs.hashing import NO_OBJECT
 from stpme_db.udfs.jit import Float32s, Floats, Int32s, Ints, kernel
 from stpme_db.udfs.ordered import count_up_to
@@ -35,7 +35,7 @@ class History(NamedTuple):
 
 
 def history_of(past: PastTrips, clock: Clock) -> History:
-    local = past.started_ts + clock.offsets[np.searchsorted(clock.changes, past.started_ts, "right")]
+    local = local_times(clock, past.started_ts)
     facts = np.array([past.end_lon, past.end_lat, past.origin_lon, past.origin_lat, local % DAY / DAY, past.cell])
     keys, starts, counts = np.unique(past.object_key, return_index=True, return_counts=True)
     return History(

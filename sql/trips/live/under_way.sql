@@ -2,7 +2,7 @@
 CREATE TEMP MACRO stpme_looking_back(traj, here) AS [
     {
         s: (epoch_us(here.ts) - epoch_us(fix.ts)) / 1e6,
-        m: 111195 * sqrt((((here.lon - fix.lon + 540) % 360 - 180) * cos(radians(here.lat))) ** 2 + (here.lat - fix.lat) ** 2)
+        m: stpme_metres(fix.lon, fix.lat, here.lon, here.lat)
     }
     FOR fix IN traj
 ];

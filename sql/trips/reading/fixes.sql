@@ -16,7 +16,6 @@ CREATE TEMP TABLE fixes (
 
 SET VARIABLE rules = $rules;
 CREATE TEMP MACRO stpme_rule(name) AS (list_position(getvariable('rules'), name) - 1)::UTINYINT;
-CREATE TEMP MACRO stpme_rule_name(rule) AS getvariable('rules')[rule + 1];
 
 -- One row for each step from a fix to the next, among the first fixes of the files from this number on.
 CREATE TEMP MACRO stpme_steps(first_file) AS TABLE
@@ -24,7 +23,7 @@ SELECT
     object_id,
     trip_key,
     (ts - lag(ts) OVER log) / 1e6 AS seconds,
-    111195 * sqrt(((lon - lag(lon) OVER log) * cos(radians(lat))) ** 2 + (lat - lag(lat) OVER log) ** 2) AS metres,
+    stpme_metres(lag(lon) OVER log, lag(lat) OVER log, lon, lat) AS metres,
     speed,
     lag(speed) OVER log AS speed_before
 FROM (FROM fixes WHERE file >= first_file AND problem IS NULL LIMIT 200000)

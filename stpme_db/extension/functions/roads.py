@@ -63,7 +63,7 @@ def train_road_model(job: Job, options: TrainRoadsOptions) -> list[TrainedRoads]
     began, job.variables["model"] = time.perf_counter(), options.model
     header = store.find_header(store.headers_of(job), options.model, "roads")
     timezone = options.timezone or header.timezone
-    summary = train(job, timezone, options.max_fixes)
+    summary = train(job, options.source, timezone, options.max_fixes)
     return [TrainedRoads(options.model, **summary, timezone=timezone, seconds=round(time.perf_counter() - began, 2))]
 
 

@@ -11,7 +11,7 @@ import duckdb
 import pyarrow as pa
 from pg_mimic.errors import PgError
 
-from stpme_db.server.clients.clock import Clock
+from stpme_db.server.clients.deadline import Deadline
 from stpme_db.server.clients.pool import Pool
 from stpme_db.server.clients.portals import Portal, Statement
 from stpme_db.server.clients.settings import Settings, seconds_of
@@ -28,7 +28,7 @@ RECENT_PLANS = 64
 
 class Client:
     def __init__(self, database: Database, settings: dict[str, str], query_s: float) -> None:
-        self.database, self.clock = database, Clock(query_s)
+        self.database, self.deadline = database, Deadline(query_s)
         self.initial_settings = settings
         self.settings = Settings(settings, settings)
         self.savepoints: list[tuple[str | None, Settings]] = []  # the first is the transaction's start
@@ -101,13 +101,13 @@ class Client:
                 with self._connection().sql(sql, params=values).to_arrow_reader(BATCH_ROWS) as reader:
                     for batch in reader:
                         yield batch.columns
-                        self.clock.raise_if_stopped()
+                        self.deadline.raise_if_stopped()
                 return
             portal.con = self._connection().execute(sql, values)
             self._pool.hold_spare()
         if binary != portal.binary:
             raise PgError(NOT_SUPPORTED, "a cursor's rows must all be fetched in the same format")
-        self.clock.busy, left = portal.con, most or sys.maxsize
+        self.deadline.busy, left = portal.con, most or sys.maxsize
         while left and portal.con:
             wanted = min(left, BATCH_ROWS)
             rows = portal.con.fetchmany(wanted)
@@ -116,7 +116,7 @@ class Client:
                 self._release(portal)
             if rows:
                 yield list(map(pa.array, zip(*rows, strict=True)))
-            self.clock.raise_if_stopped()
+            self.deadline.raise_if_stopped()
 
     def disconnect(self) -> None:
         self.portals.clear()
@@ -132,7 +132,7 @@ class Client:
         return plan_of(self._connection(), self.database.names(era), query, declared)
 
     def _connection(self) -> duckdb.DuckDBPyConnection:
-        self.clock.busy = con = self._pool.spare(self.settings.now)
+        self.deadline.busy = con = self._pool.spare(self.settings.now)
         return con
 
 

@@ -55,7 +55,7 @@ class Connection:
                 raise payload
             if tag not in self._handlers:
                 raise PgError(PROTOCOL_VIOLATION, f"unexpected message of type {tag!r}")
-            with self.client.clock.running(self.client.timeout_s):
+            with self.client.deadline.running(self.client.timeout_s):
                 self._handlers[tag](payload)
         except Disconnected:
             raise
@@ -80,7 +80,7 @@ class Connection:
     def _query(self, payload: bytes) -> None:
         self.client.statements.pop("", None)
         for sql in statements.split(messages.parse_query(payload)) or [""]:
-            self.client.clock.restart(self.client.timeout_s)
+            self.client.deadline.restart(self.client.timeout_s)
             portal = Portal(self._prepared(sql, ()), {})
             if portal.statement.plan and portal.statement.plan.used:
                 raise PgError("42P02", f"there is no parameter ${min(portal.statement.plan.used)}")

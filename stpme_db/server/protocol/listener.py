@@ -80,7 +80,7 @@ class Listener(socketserver.ThreadingTCPServer):
         now = time.monotonic()
         for request, visitor in self._visitors.copy().items():
             if client := visitor.client:
-                client.clock.interrupt_if_due()
+                client.deadline.interrupt_if_due()
                 silent_s = now - (visitor.wire.waiting_since or now)
                 if silent_s > PAUSE_IN_QUERY_TIMES * self.options.query_s and client.is_mid_result:
                     _hang_up(request)
@@ -97,7 +97,7 @@ class Listener(socketserver.ThreadingTCPServer):
             for request, visitor in self._visitors.copy().items():
                 _hang_up(request)
                 if client := visitor.client:
-                    client.clock.cancel()
+                    client.deadline.cancel()
             time.sleep(0.01)
 
     def _talk(self, visitor: _Visitor) -> None:
@@ -107,7 +107,7 @@ class Listener(socketserver.ThreadingTCPServer):
                 case Cancel() as key:
                     for other in self._visitors.copy().values():
                         if other.key == key and (client := other.client):
-                            client.clock.cancel()
+                            client.deadline.cancel()
                 case settings:
                     client = self._admit(visitor, settings)
                     wire.write(messages.make_backend_key_data(*visitor.key))

@@ -9,7 +9,7 @@ import duckdb
 from pg_mimic.errors import PgError
 
 
-class Clock:
+class Deadline:
     def __init__(self, query_s: float) -> None:
         self.busy: duckdb.DuckDBPyConnection | None = None  # the connection to interrupt
         self._query_s = query_s

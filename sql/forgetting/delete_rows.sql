@@ -1,0 +1,2 @@
+-- Removes the object's rows from one table.
+DELETE FROM $place WHERE object_id::VARCHAR = $object_id;
