@@ -72,6 +72,10 @@ class Canvas:
             plot.quad(**self.boxes, fill_color=MUTED, fill_alpha=shade, line_color=None)
         return plot
 
+    def frame_the_traffic(self, plot: figure) -> None:
+        left, right, bottom, top = self.boxes.values()
+        frame_the_busy(plot, (left + right) / 2, (bottom + top) / 2, self.visits)
+
     def _picture_of(self, traces: pa.Table) -> ColumnDataSource:
         x, y = self.x(traces["lon"]), self.y(traces["lat"])
         edges = np.quantile([x, y], [0.004, 0.996], axis=1).T + np.array([-200.0, 200.0])

@@ -18,7 +18,7 @@ from bokeh.models import (
 from bokeh.palettes import Blues256, RdYlBu11, Viridis256
 from bokeh.plotting import figure
 
-from stpme_db.reporting.canvas import BLUE, FONT, MUTED, Canvas, frame, frame_the_busy, script
+from stpme_db.reporting.canvas import BLUE, FONT, MUTED, Canvas, frame_the_busy, script
 from stpme_db.reporting.contents import ROAD_HOURS
 
 
@@ -48,8 +48,7 @@ def cell_map(canvas: Canvas, cells: pa.Table, timeslots: int) -> Column:
         part.visible = False
     tips = [("visits", "@visits{0,0}"), ("users, at any time", "@users{0,0}"), ("entropy", "@entropy{0.00}")]
     plot.add_tools(HoverTool(renderers=[quads for quads, _ in layers], tooltips=tips, visible=False))
-    left, right, bottom, top = canvas.boxes.values()
-    frame_the_busy(plot, (left + right) / 2, (bottom + top) / 2, canvas.visits)
+    canvas.frame_the_traffic(plot)
 
     names = ["all hours", *timeslot_names(timeslots)]
     colour = RadioButtonGroup(labels=["Visits", "Entropy"], active=0, name="colour")
@@ -87,16 +86,15 @@ def road_map(canvas: Canvas, pieces: pa.Table) -> Column:
     kmh = pieces["kmh"].combine_chunks().flatten().to_numpy().reshape(-1, len(ROAD_HOURS)).T.copy()
     ends = {f"x{i}": canvas.x(pieces[f"{at}_lon"]) for i, at in enumerate(["from", "to"])}
     ends |= {f"y{i}": canvas.y(pieces[f"{at}_lat"]) for i, at in enumerate(["from", "to"])}
+    shapes = ends | {"width": np.clip(kmh[0] / max(np.median(kmh[0]), 1) * 0.7, 0.5, 2.5)}
     source = ColumnDataSource(
-        {name: values.astype(np.float32) for name, values in ends.items()} | {"kmh": kmh[1]}, name="roads"
+        {name: of.astype(np.float32) for name, of in shapes.items()} | {"kmh": kmh[1]}, name="roads"
     )
     low, high = np.quantile(kmh, [0.02, 0.98])
-    scale, plot = (
-        LinearColorMapper(RdYlBu11[:5:-1] + RdYlBu11[3::-1], low=low, high=high + 1),
-        canvas.new_map(backdrop=False),
-    )
-    colour = {"field": "kmh", "transform": scale}
-    frame(plot, plot.segment("x0", "y0", "x1", "y1", source=source, line_color=colour, line_width=1.5))
+    scale = LogColorMapper(RdYlBu11[:5:-1] + RdYlBu11[3::-1], low=0.8 * max(low, 1), high=high + 1)
+    plot, colour = canvas.new_map(backdrop=False), {"field": "kmh", "transform": scale}
+    plot.segment("x0", "y0", "x1", "y1", source=source, line_color=colour, line_width="width")
+    canvas.frame_the_traffic(plot)
     _colour_bar(plot, scale, "km/h")
     hour = RadioButtonGroup(labels=[f"{hour:02}:00" for hour in ROAD_HOURS], active=1, name="hour")
     hour.js_on_change("active", script("road_map", source=source, speeds=list(kmh)))
