@@ -34,12 +34,14 @@ class _Place(NamedTuple):
     schema: str
     table: str
     has_trips: bool
-    has_objects: bool
-    is_table: bool
+    may_hold_it: bool  # it is a table, and has a column object_id
 
     @property
     def name(self) -> str:
         return quoted(self.database, self.schema, self.table)
+
+    def label(self, job: Job) -> str:
+        return f"{self.database}." * (self.database != job.database) + f"{self.schema}.{self.table}"
 
 
 def forget(job: Job, object_id: str, has_source: bool) -> list[Change]:
@@ -50,37 +52,36 @@ def forget(job: Job, object_id: str, has_source: bool) -> list[Change]:
     of_trips = [place.name for place in places if place.has_trips]
     if has_source:
         job.con.execute(f"ALTER TABLE source RENAME TO {GIVEN}")
-    here = [place for place in places if place.database == job.database]
-    changes = [*_delete_loaded(job, here), *_retrain_models(job, [GIVEN] * has_source + of_trips)]
-    for place in places:
-        if (
-            place.is_table
-            and place.has_objects
-            and (rows := job.row("forgetting/rows_of_object", table=place.name)["rows"])
-        ):
-            name = ".".join(place[1:3] if place in here else place[:3])
-            changes.append(Change(name, rows, "kept: this table is yours to delete from"))
-    return changes or [Change(object_id, 0, "no table or model has this object")]
+    deleted = list(_delete_loaded(job, places))
+    retrained = list(_retrain_models(job, [GIVEN] * has_source + of_trips))
+    return [*deleted, *retrained, *_list_kept(job, places)] or [
+        Change(object_id, 0, "no table or model has this object")
+    ]
 
 
 def _delete_loaded(job: Job, places: list[_Place]) -> Iterator[Change]:
     """From the tables that load_trips wrote, if they are still there."""
-    stored = job.stored_tables()
-    if "stpme_trips_tables" not in stored:
+    if "stpme_trips_tables" not in job.stored_tables():
         return
-    loaded = job.con.execute("SELECT lower(schema_name), lower(table_name) FROM stpme_trips_tables").fetchall()
-    tables = [
-        place[1:3] for place in places if place.is_table and (place.schema.lower(), place.table.lower()) in loaded
-    ]
-    tables += [("main", file.stem) for file in sorted((SQL_FOLDER / "trips").glob("stpme_*")) if file.stem in stored]
-    for schema, table in tables:
-        name = quoted(job.database, schema, table)
-        if "object_id" in job.columns(name):
-            job.tables["place"] = name
+    loaded = job.run("forgetting/loaded_tables").fetchall()
+    loaded += [("main", file.stem) for file in (SQL_FOLDER / "trips").glob("stpme_*")]
+    for place in places:
+        if (
+            place.may_hold_it
+            and place.database == job.database
+            and (place.schema.lower(), place.table.lower()) in loaded
+        ):
+            job.tables["place"] = place.name
             rows = job.run("forgetting/delete_rows").rowcount
-            rows += job.run(MENTIONS[table]).rowcount if table in MENTIONS else 0
+            rows += job.run(MENTIONS[place.table]).rowcount if place.table in MENTIONS else 0
             if rows:
-                yield Change(f"{schema}.{table}", rows, "rows deleted")
+                yield Change(place.label(job), rows, "rows deleted")
+
+
+def _list_kept(job: Job, places: list[_Place]) -> Iterator[Change]:
+    for place in places:
+        if place.may_hold_it and (rows := job.row("forgetting/rows_of_object", table=place.name)["rows"]):
+            yield Change(place.label(job), rows, "kept: this table is yours to delete from")
 
 
 def _retrain_models(job: Job, places: list[str]) -> Iterator[Change]:
