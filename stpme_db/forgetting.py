@@ -1,10 +1,8 @@
 """Removing one object from a database, and training again the models that learnt from it."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
-import duckdb
 from msgspec import Struct
 
 from stpme_db.destinations.stages import stored_options
@@ -140,9 +138,5 @@ def _take(job: Job, place: str) -> None:
 
 
 def _is_readable(job: Job, place: str) -> bool:
-    """Whether a table with a column traj has trips. It is tried on another cursor, as an error ends a transaction."""
-    if place == GIVEN:
-        return True
-    with Job(job.con, job.database) as other, suppress(duckdb.Error):
-        return bool(other.con.execute(f"SELECT stpme_length_m(traj) FROM {place} LIMIT 1").fetchall())
-    return False
+    """Whether a table with a column traj has trips."""
+    return place == GIVEN or job.gives_rows(f"SELECT stpme_length_m(traj) FROM {place} LIMIT 1")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from stpme_db.destinations.tables import read_cells
-from stpme_db.engine.job import SQL_FOLDER, Job
+from stpme_db.engine.job import Job
 from stpme_db.engine.store import Header
 from stpme_db.options import TrainOptions
 from stpme_db.training_trips import prepare_trips
@@ -49,8 +49,7 @@ class Training:
         self.gather("trip_measures")
         self.scales = Scales(**job.row("destinations/scales"))
         self.settings = self._settings()  # stored in stpme_models.options, and given back when the model is loaded
-        for file in sorted((SQL_FOLDER / "destinations").glob("stpme_*.sql")):
-            job.create(f"destinations/{file.stem}")
+        job.create_all("destinations")
 
     def gather(self, *names: str, lent: Mapping[str, object] = {}, **variables: Any) -> None:
         """Run files of sql/destinations/gathered/ on the job's `training_trips`; the last makes the table wanted.

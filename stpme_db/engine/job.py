@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 
 from stpme_db.engine import comments
 from stpme_db.engine.handles import Handle
-from stpme_db.engine.names import name_parts, quoted
+from stpme_db.engine.names import quoted
 
 SQL_FOLDER = Path(str(files("stpme_db.sql")))
 
@@ -86,6 +87,11 @@ class Job:
                 text = f"{statement.query};\n{comments.on_columns(Path(name).name, statement.query)}"
                 self.con.execute(text.replace("CREATE TABLE", "CREATE TEMP TABLE") if self.rehearsing else text)
 
+    def create_all(self, folder: str) -> None:
+        """`create` each stored table that a file in sql/<folder> itself defines."""
+        for file in sorted((SQL_FOLDER / folder).glob("stpme_*.sql")):
+            self.create(f"{folder}/{file.stem}")
+
     def stored_tables(self) -> set[str]:
         rows = self.run("engine/stored_tables", database="temp" if self.rehearsing else self.database).fetchall()
         return {name for (name,) in rows}
@@ -110,13 +116,11 @@ class Job:
         self.con.execute(f"INSERT INTO {quoted('temp', table)} FROM appended_rows")
         self.con.unregister("appended_rows")
 
-    def can_read(self, table: str) -> bool:
-        """Whether a user's name is that of a stored table or view. The error of trying would end a transaction."""
-        with Job(self.con, self.database) as other:
-            try:
-                return bool(other.con.sql(f"FROM {quoted(*name_parts(table))}").columns)
-            except duckdb.Error:
-                return False
+    def gives_rows(self, query: str) -> bool:
+        """Whether a query on stored tables has any. It is tried on another cursor, as an error ends a transaction."""
+        with Job(self.con, self.database) as other, suppress(duckdb.Error):
+            return bool(other.con.execute(query).fetchall())
+        return False
 
     def threads(self) -> int:
         """How many threads DuckDB may use, and so how many the job's own work may."""

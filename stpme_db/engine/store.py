@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import duckdb
 
 from stpme_db.engine.job import SQL_FOLDER, Job
-from stpme_db.engine.names import quoted
+from stpme_db.engine.names import name_parts, quoted
 from stpme_db.udfs.errors import UsageError
 
 FORMAT_VERSION = 1
@@ -69,7 +69,7 @@ def find_header(headers: list[Header], model: str, part: str) -> Header:
 def source_of(job: Job, model: str) -> str | None:
     """The table that a model was trained on, if it is still there."""
     names = [header.source for header in sorted(headers_of(job)) if header.model == model and header.source]
-    return next(filter(job.can_read, names), None)
+    return next((name for name in names if job.gives_rows(f"DESCRIBE FROM {quoted(*name_parts(name))}")), None)
 
 
 def start(job: Job, model: str, part: str) -> None:

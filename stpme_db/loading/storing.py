@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from stpme_db.engine.job import SQL_FOLDER, Job
+from stpme_db.engine.job import Job
 from stpme_db.loading.cutting import batches
 from stpme_db.loading.queries import Slot
 from stpme_db.loading.reading import Reading
@@ -59,8 +59,7 @@ def store(reading: Reading, writer: Job, target: Target) -> Stored:
 
 
 def _start_anew(writer: Job) -> None:
-    for file in sorted((SQL_FOLDER / "trips").glob("stpme_*.sql")):
-        writer.create(f"trips/{file.stem}")
+    writer.create_all("trips")
     writer.run("trips/storing/start_anew")
     writer.run("trips/stpme_trips_tables")
 

@@ -15,7 +15,7 @@ from stpme_db.udfs.errors import UsageError
 COLUMNS = {"trip_id", "object_id", "traj", "finished", "start_ts", "end_ts", "source_trip_id", "rule", "file"}
 THRESHOLDS = ("stop_s", "stop_m", "gap_s")
 READING_OPTIONS = tuple(name for name in LoadOptions.__struct_fields__ if name not in ("source", "format", *THRESHOLDS))
-ADVICE = "give the same options, or start the table anew with replace := true (--replace), or set another table_name"
+ADVICE = "give the same options, or start the table anew with replace := true, or set another table_name"
 
 
 class Target:

@@ -15,15 +15,13 @@ from stpme_db.udfs.errors import UsageError
 from stpme_db.udfs.roads.work import MAX_JUNCTION_EDGES
 
 NEEDED = ("edge_id", "source", "target", "geometry")
-TABLES = ("edges", "restrictions", "turns", "weights", "delays", "trips")
 HINT = "a table of edges has whole numbers edge_id, source and target, and a LINESTRING geometry in degrees"
 
 
 def load_network(job: Job, options: LoadRoadsOptions) -> dict[str, Any]:
     """Replace the part 'roads' of a model with an untrained network, and return its summary."""
     store.start(job, options.model, "roads")
-    for table in TABLES:
-        job.create(f"roads/stpme_road_{table}")
+    job.create_all("roads")
     job.run("roads/view_of_speeds")
     job.run("roads/classes")
     paths = find_files(job, options.source) if is_path(options.source) else []

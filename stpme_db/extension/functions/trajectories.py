@@ -51,11 +51,12 @@ def prefix_positions(traj: pa.Array, share: pa.Array) -> pa.Array:
     if ((shares < 0) | (shares > 1)).any():
         raise UsageError("share must be from 0 to 1, such as 0.5 for the first half of the trip")
     trips, sources, problems = read_trajectories(traj)
-    usable, given = problems == Problem.NONE, read_fields(traj)[0]
+    usable = problems == Problem.NONE
     counts = np.empty(len(trips.offsets) - 1, np.int64)
     measures.count_first_shares(trips, shares[usable], counts)
     offsets = np.append(0, np.cumsum(counts))
     positions = np.arange(offsets[-1]) - np.repeat(offsets[:-1], counts)
     if not isinstance(sources, slice):
-        positions = sources[positions + np.repeat(trips.offsets[:-1], counts)] - np.repeat(given[:-1][usable], counts)
+        firsts = read_fields(traj)[0][:-1][usable]
+        positions = sources[positions + np.repeat(trips.offsets[:-1], counts)] - np.repeat(firsts, counts)
     return with_nulls(lists(offsets, positions + 1), problems)
