@@ -1,0 +1,49 @@
+"""Asking about finished trips as a dashboard would have: by the clock, and on later days than a model learns from."""
+
+import math
+
+import numpy as np
+
+from stpme_db.udfs.clock import DAY
+from stpme_db.udfs.jit import Bools, Floats, Ints
+
+GOLDEN_STEP = (5**0.5 - 1) / 2  # multiples of it spread evenly between 0 and 1
+VALIDATION_SHARE, ENOUGH_VALIDATION_TRIPS = 0.15, 4000
+LEAST_DAYS = 3  # for the last of them to be held out whole
+BLOCKS, BLOCKS_APART = 20, 5  # with fewer days, the trips are cut into this many runs, and every fifth is held out
+
+
+class Polls:
+    """An endless, fixed series of moments at which a dashboard asks about a trip.
+
+    A trip is asked about in proportion to its time on the board. That is its duration, plus the time that it stays
+    listed after its last fix: only the next fix, one usual interval later, shows that it is over.
+    """
+
+    def __init__(self, on_board_s: Floats) -> None:
+        self._starts_s = np.append(0, np.cumsum(on_board_s))
+        self._phases = np.random.default_rng(0).random(len(on_board_s))
+
+    def draw(self, start: int, count: int) -> tuple[Ints, Floats]:
+        """For the polls from number `start` on: the trip asked about, and the seconds since it began."""
+        trips = len(self._phases)
+        passes, slots = np.divmod(np.arange(start, start + count), trips)
+        at_s = (slots + (self._phases[slots] + passes * GOLDEN_STEP) % 1) * (self._starts_s[-1] / trips)
+        asked = np.minimum(np.searchsorted(self._starts_s, at_s, "right") - 1, trips - 1)
+        return asked, at_s - self._starts_s[asked]
+
+
+def validation_trips(started_ts: Ints) -> Bools:
+    """Which trips to hold out, for setting bounds on. Trips drawn at random would share their traffic with the rest.
+
+    These are the latest trips, and at least a whole day of them. With under three days, or where that would take most
+    of the trips, they are blocks of hours spread over the day. Of one trip, none is held out.
+    """
+    count = len(started_ts)
+    places = np.empty(count, np.int64)
+    places[np.argsort(started_ts, kind="stable")] = np.arange(count)
+    last_day = np.count_nonzero(started_ts > started_ts.max() - DAY)
+    if np.ptp(started_ts) >= LEAST_DAYS * DAY and 2 * last_day <= count:
+        return places >= count - max(last_day, min(math.ceil(count * VALIDATION_SHARE), ENOUGH_VALIDATION_TRIPS))
+    blocks = min(BLOCKS, count)
+    return (places * blocks // count % BLOCKS_APART == min(blocks, BLOCKS_APART) - 1) & (count > 1)
