@@ -4,20 +4,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stpme_db.udfs.jit import Floats, Ints
+from stpme_db.udfs.jit import Floats, Ints, inner_kernel
 
 COVERAGE = 0.8  # how often a radius, or an earliest and a latest time, hold the truth
 NO_CELL = -1
 
 
 class Ranking(NamedTuple):
-    """The k likeliest cells, likeliest first. NO_CELL in the first column says that there is no answer."""
+    """The k likeliest cells, likeliest first. NO_CELL ends a row early; in the first column it means no answer."""
 
     cell: Ints  # the cell's number in its grid
-    lon: Floats
+    lon: Floats  # NaN stands for the cell's mean
     lat: Floats
     probability: Floats
     seconds: Floats
+    earliest_s: Floats  # may be negative: a vehicle can come to rest before its last fix
+    latest_s: Floats
 
 
 class Arrivals(NamedTuple):
@@ -29,12 +31,24 @@ class Arrivals(NamedTuple):
     seconds: Floats
     earliest_s: Floats
     latest_s: Floats
+    arrived: Floats  # the chance that the trip is already over; NaN where the model does not know
 
 
 def empty_ranking(rows: int, k: int) -> Ranking:
-    shape = rows, k
-    return Ranking(np.empty(shape, np.int64), np.empty(shape), np.empty(shape), np.empty(shape), np.empty(shape))
+    return Ranking(np.empty((rows, k), np.int64), *map(np.empty, [(rows, k)] * (len(Ranking._fields) - 1)))
 
 
 def empty_arrivals(rows: int) -> Arrivals:
     return Arrivals(*map(np.empty, [rows] * len(Arrivals._fields)))
+
+
+@inner_kernel
+def slice_ranking(ranking: Ranking, start: int, stop: int) -> Ranking:
+    (cell, lon, lat, probability, seconds, earliest_s, latest_s), at = ranking, slice(start, stop)
+    return Ranking(cell[at], lon[at], lat[at], probability[at], seconds[at], earliest_s[at], latest_s[at])
+
+
+@inner_kernel
+def slice_arrivals(arrivals: Arrivals, start: int, stop: int) -> Arrivals:
+    (lon, lat, radius_m, seconds, earliest_s, latest_s, arrived), at = arrivals, slice(start, stop)
+    return Arrivals(lon[at], lat[at], radius_m[at], seconds[at], earliest_s[at], latest_s[at], arrived[at])

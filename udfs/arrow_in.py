@@ -5,9 +5,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stpme_db.udfs.clock import UTC_CLOCK, Clock
+from stpme_db.udfs.entry import Queries
 from stpme_db.udfs.errors import UsageError
 from stpme_db.udfs.hashing import object_keys
-from stpme_db.udfs.jit import Floats, Ints, read_only
+from stpme_db.udfs.jit import Bytes, Floats, Ints, read_only
 from stpme_db.udfs.region import EVERYWHERE
 from stpme_db.udfs.trajectories import NO_TIME, Cleaned, Trajectories, clean, from_wall_clock
 
@@ -49,22 +50,39 @@ def read_fields(traj: pa.Array) -> tuple[Ints, dict[str, pa.Array]]:
     return offsets, fields
 
 
+def read_queries(traj: pa.Array, object_id: pa.Array) -> Queries:
+    """The buffers of a column of trajectories and a column of text, for an entry kernel."""
+    return Queries(*_read_fixes(traj), *_read_texts(object_id))
+
+
 def read_trajectories(traj: pa.Array, clock: Clock = UTC_CLOCK, region: Ints = EVERYWHERE) -> Cleaned:
     """A column of trajectories, cleaned. A timestamp without a zone is wall-clock time on `clock`."""
+    given, wall_clock = _read_fixes(traj)
+    return clean(from_wall_clock(given, clock) if wall_clock else given, region)
+
+
+def read_objects(object_id: pa.Array) -> Ints:
+    """The key of each object in a column of text; NO_OBJECT for NULL."""
+    keys = np.empty(len(object_id), np.int64)
+    object_keys(*_read_texts(object_id), keys)
+    return keys
+
+
+def _read_fixes(traj: pa.Array) -> tuple[Trajectories, bool]:
+    """A column of trajectories as they are, and whether their timestamps have no zone."""
     offsets, fields = read_fields(traj)
     zone = getattr(fields["ts"].type, "tz", "UTC")
     ts = fields["ts"].cast(pa.timestamp("us", zone), safe=False).view(pa.int64())
     ts = (ts.fill_null(NO_TIME) if ts.null_count else ts).to_numpy()
     given = Trajectories(read_only(offsets), read_only(ts), read_floats(fields["lon"]), read_floats(fields["lat"]))
-    return clean(given if zone else from_wall_clock(given, clock), region)
+    return given, not zone
 
 
-def read_objects(object_id: pa.Array) -> Ints:
-    """The key of each object in a column of text; NO_OBJECT for NULL."""
-    keys = np.zeros(len(object_id), np.int64)
-    if object_id.null_count < len(object_id):
-        texts = (object_id.fill_null("") if object_id.null_count else object_id).cast(pa.large_string())
-        _, offsets, data = texts.buffers()
-        starts = np.frombuffer(offsets, np.int64)[texts.offset :]
-        object_keys(read_only(starts), read_only(np.frombuffer(data, np.uint8)), keys)
-    return keys
+def _read_texts(column: pa.Array) -> tuple[Ints, Bytes]:
+    """The offsets and the bytes of a column of text. A NULL is an empty text."""
+    if column.null_count == len(column):
+        return read_only(np.zeros(len(column) + 1, np.int64)), np.frombuffer(b"", np.uint8)
+    texts = (column.fill_null("") if column.null_count else column).cast(pa.large_string())
+    _, offsets, data = texts.buffers()
+    starts = np.frombuffer(offsets, np.int64, len(texts) + 1, 8 * texts.offset)
+    return read_only(starts), read_only(np.frombuffer(data, np.uint8))

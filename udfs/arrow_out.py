@@ -5,16 +5,15 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from stpme_db.udfs.answers import NO_CELL, Arrivals, Ranking
-from stpme_db.udfs.clock import SECOND
+from stpme_db.udfs.entry import NULL_INTEGER
 from stpme_db.udfs.errors import PROBLEM_TEXTS, Problem
-from stpme_db.udfs.grid import Places
-from stpme_db.udfs.jit import Bytes, Floats, Ints
+from stpme_db.udfs.jit import Bytes, Ints, Records
 from stpme_db.udfs.sequences import Sequences
-from stpme_db.udfs.trajectories import Cleaned, Trajectories
 
 TIMESTAMPTZ = pa.timestamp("us", "UTC")
+TIME_FIELDS = ("ts", "arrival_ts", "earliest", "latest")
 
 
 def structs(**fields: Any) -> pa.StructArray:
@@ -31,13 +30,6 @@ def timestamps(ts: Ints) -> pa.Array:
 
 def no_problems(rows: int) -> pa.Array:
     return pa.nulls(rows, pa.string())
-
-
-def times_after(trajectories: Trajectories, seconds: Floats) -> pa.Array:
-    """The times that lie so many seconds after each trajectory's last fix; `seconds` has a row for each."""
-    last = trajectories.ts[trajectories.offsets[1:] - 1]
-    with np.errstate(invalid="ignore"):  # a row with no answer holds anything
-        return timestamps(((seconds.T * SECOND).astype(np.int64) + last).T.ravel())
 
 
 def with_nulls(answers: pa.Array, problems: Bytes) -> pa.Array:
@@ -65,36 +57,19 @@ def with_problems(
     return pa.concat_arrays([pa.array(rows, answers.type), answers]).take(picks)
 
 
-def ranking_column(cleaned: Cleaned, places: Places, ranking: Ranking) -> pa.Array:
-    rows, k = ranking.cell.shape
-    cells = ranking.cell.ravel()
-    entries = structs(
-        rank=np.tile(np.arange(1, k + 1, dtype=np.int32), rows),
-        cell_id=places.cell_id[cells],
-        lon=ranking.lon.ravel(),
-        lat=ranking.lat.ravel(),
-        probability=ranking.probability.ravel(),
-        arrival_ts=times_after(cleaned.trajectories, ranking.seconds),
-        problem=no_problems(rows * k),
-    )
-    offsets = np.arange(rows + 1) * k
-    if (ranking.cell[:, -1] == NO_CELL).any():
-        entries, offsets = entries.filter(cells != NO_CELL), np.append(0, np.cumsum(cells != NO_CELL))[offsets]
-    unanswered = (ranking.cell[:, 0] == NO_CELL) * np.uint8(Problem.NO_MATCH)
-    return with_problems(lists(offsets, entries), cleaned.problems, unanswered)
+def rows_column(rows: Records) -> pa.Array:
+    """The finished rows of an entry kernel, as a column of structs."""
+    return structs(**{name: _field_column(name, rows[name].copy()) for name in rows.dtype.names or ()})
 
 
-def arrival_column(cleaned: Cleaned, arrivals: Arrivals) -> pa.Array:
-    answers = structs(
-        lon=arrivals.lon,
-        lat=arrivals.lat,
-        radius_m=arrivals.radius_m,
-        ts=times_after(cleaned.trajectories, arrivals.seconds),
-        earliest=times_after(cleaned.trajectories, arrivals.earliest_s),
-        latest=times_after(cleaned.trajectories, arrivals.latest_s),
-        problem=no_problems(len(arrivals.lon)),
-    )
-    return with_problems(answers, cleaned.problems, np.isnan(arrivals.lon) * np.uint8(Problem.NO_MATCH))
+def _field_column(name: str, values: NDArray[Any]) -> pa.Array:
+    if name == "problem":
+        texts = [PROBLEM_TEXTS[problem] for problem in Problem] if values.any() else None
+        return pa.array(texts, pa.string()).take(values) if texts else no_problems(len(values))
+    is_valid = values == values if values.dtype.kind == "f" else values != NULL_INTEGER
+    validity = None if is_valid.all() else pa.py_buffer(np.packbits(is_valid, bitorder="little"))
+    kind = TIMESTAMPTZ if name in TIME_FIELDS else pa.from_numpy_dtype(values.dtype)
+    return pa.Array.from_buffers(kind, len(values), [validity, pa.py_buffer(values)])
 
 
 def sequence_column(sequences: Sequences) -> pa.Array:

@@ -1,16 +1,24 @@
 """Prediction with the timed second-order Markov model (Eq. 9 and 10)."""
 
 import math
-from collections.abc import Callable
 from statistics import NormalDist
 
 import numpy as np
 
-from stpme_db.udfs.answers import COVERAGE, NO_CELL, Arrivals, Ranking
+from stpme_db.udfs.answers import COVERAGE, NO_CELL
 from stpme_db.udfs.backoff import PRIOR, Backoff
 from stpme_db.udfs.clock import SECOND, timeslot
-from stpme_db.udfs.grid import OUTSIDE, Places, deepest_node
-from stpme_db.udfs.jit import Floats, Ints, allocating_kernel, bound, inner_kernel, kernel
+from stpme_db.udfs.entry import (
+    ArrivalBatch,
+    RankingBatch,
+    Scope,
+    begin_arrivals,
+    begin_ranking,
+    finish_arrivals,
+    finish_ranking,
+)
+from stpme_db.udfs.grid import OUTSIDE, deepest_node
+from stpme_db.udfs.jit import Floats, Ints, allocating_kernel, inner_kernel, kernel
 from stpme_db.udfs.least_miss import least_miss
 from stpme_db.udfs.ordered import count_up_to
 from stpme_db.udfs.quadtree import FINEST_LEVEL, finest_cell
@@ -79,9 +87,14 @@ def _next_likeliest(model: Backoff, context: int, read: Ints, taken: Ints, trip:
 
 
 @kernel
-def _rank(
-    space: StateSpace, model: Backoff, moving_on: bool, trajectories: Trajectories, work: Ints, ranking: Ranking
+def predict_cells(
+    scope: Scope, space: StateSpace, model: Backoff, moving_on: bool, work: Ints, batch: RankingBatch
 ) -> None:
+    """The entry kernel of predict_destination or, with `moving_on`, of predict_next_cell.
+
+    Then the cells are state cells, and the trip's own is ruled out. `work` comes from `new_work`.
+    """
+    trajectories, _, ranking = begin_ranking(scope, batch)
     read, taken = work[:LONGEST_CHAIN], work[LONGEST_CHAIN:]
     for trip in range(len(ranking.cell)):
         context, cell, spent_s = _context_of(space, model, trajectories, trip)
@@ -95,12 +108,12 @@ def _rank(
             ranking.cell[trip, rank] = NO_CELL if best == NO_CELL else entry["cell"]
             ranking.probability[trip, rank] = probability / total
             ranking.seconds[trip, rank] = seconds_left(entry["log_s"], spent_s)
+            ranking.lon[trip, rank] = ranking.earliest_s[trip, rank] = ranking.latest_s[trip, rank] = math.nan
+    finish_ranking(scope, trajectories, batch)
 
 
-def ranker(space: StateSpace, model: Backoff, *, moving_on: bool) -> Callable[[Trajectories, Ranking], None]:
-    """What fills in the likeliest cells. With `moving_on` they are state cells, and the trip's own is ruled out."""
-    rank, room = bound(_rank, space, model, moving_on), LONGEST_CHAIN + model.size
-    return lambda trajectories, ranking: rank(trajectories, np.zeros(room, np.int64), ranking)
+def new_work(model: Backoff) -> Ints:
+    return np.zeros(LONGEST_CHAIN + model.size, np.int64)
 
 
 @inner_kernel
@@ -120,14 +133,14 @@ def _list_chances(model: Backoff, context: int, taken: Ints, trip: int, cells: I
 
 
 @allocating_kernel
-def arrive(
-    space: StateSpace, model: Backoff, places: Places, known: Floats, trajectories: Trajectories, arrivals: Arrivals
-) -> None:
-    """Fill in the point with the least expected miss, and log-normal bounds on the time.
+def estimate_arrival(scope: Scope, space: StateSpace, model: Backoff, known: Floats, batch: ArrivalBatch) -> None:
+    """The entry kernel: the point with the least expected miss, and log-normal bounds on the time.
 
     `known` keeps each context's (lon, lat, radius_m) once found, and is NaN before. Threads share it without a
     lock, since they would write the same values.
     """
+    trajectories, _, arrivals = begin_arrivals(scope, batch)
+    places = scope.places
     size = len(places.lon)
     taken, cells, chances = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size)
     taken[:], work = -1, np.empty((4, size), np.float32)
@@ -144,3 +157,5 @@ def arrive(
         arrivals.seconds[trip] = seconds_left(log_s, spent_s)
         arrivals.earliest_s[trip] = seconds_left(log_s - margin, spent_s)
         arrivals.latest_s[trip] = seconds_left(log_s + margin, spent_s)
+        arrivals.arrived[trip] = math.nan
+    finish_arrivals(trajectories, batch)

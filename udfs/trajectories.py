@@ -39,34 +39,46 @@ class Cleaned(NamedTuple):
     problems: Bytes  # for each trajectory given, a Problem
 
 
+class Scratch(NamedTuple):
+    """The memory that cleaning writes to."""
+
+    kept: Trajectories
+    sources: Ints  # for each kept fix, its place among those given
+    problems: Bytes  # for each trajectory given, a Problem
+
+
+def empty_scratch(given: Trajectories) -> Scratch:
+    """Memory that is never written to costs next to nothing, so clean input does not pay for this."""
+    rows, fixes = len(given.offsets) - 1, len(given.ts)
+    kept = Trajectories(np.empty(rows + 1, np.int64), np.empty(fixes, np.int64), np.empty(fixes), np.empty(fixes))
+    return Scratch(kept, np.empty(fixes, np.int64), np.empty(rows, np.uint8))
+
+
 def clean(given: Trajectories, region: Ints) -> Cleaned:
     """Skip unusable fixes, put the rest in time order, and set aside what cannot be answered.
 
     Unusable are: an invalid time or position, (0, 0), all but one of the fixes that share a time, and a stray.
     """
-    rows, fixes = len(given.offsets) - 1, len(given.ts)
-    problems = np.zeros(rows, np.uint8)
-    if _all_clean(given, region):
-        return Cleaned(given, slice(None), problems)
-    kept = Trajectories(np.zeros(rows + 1, np.int64), np.empty(fixes, np.int64), np.empty(fixes), np.empty(fixes))
-    sources = np.empty(fixes, np.int64)
-    rows, end = _clean(given, region, kept, sources, problems)
+    if all_clean(given, region):
+        return Cleaned(given, slice(None), np.zeros(len(given.offsets) - 1, np.uint8))
+    kept, sources, problems = scratch = empty_scratch(given)
+    rows = clean_into(given, region, scratch)
+    end = kept.offsets[rows]
     columns = kept.offsets[: rows + 1], kept.ts[:end], kept.lon[:end], kept.lat[:end]
     return Cleaned(Trajectories(*map(read_only, columns)), sources[:end], problems)
 
 
 def from_wall_clock(given: Trajectories, clock: Clock) -> Trajectories:
     """The same fixes, with times that were written in local time moved to UTC."""
-    ts = given.ts.copy()
-    _to_utc(clock, ts)
+    ts = np.empty_like(given.ts)
+    to_utc(clock, given.ts, ts)
     return given._replace(ts=read_only(ts))
 
 
 @kernel
-def _to_utc(clock: Clock, ts: Ints) -> None:
+def to_utc(clock: Clock, local: Ints, ts: Ints) -> None:
     for i in range(len(ts)):
-        if EARLIEST < ts[i] < LATEST:
-            ts[i] = utc_time(clock, ts[i])
+        ts[i] = utc_time(clock, local[i]) if EARLIEST < local[i] < LATEST else local[i]
 
 
 @inner_kernel
@@ -81,7 +93,7 @@ def _is_long(east: float, north: float) -> bool:
 
 
 @kernel
-def _all_clean(given: Trajectories, region: Ints) -> bool:
+def all_clean(given: Trajectories, region: Ints) -> bool:
     offsets, ts, lon, lat = given
     for row in range(len(offsets) - 1):
         first, last = offsets[row], offsets[row + 1] - 1
@@ -97,8 +109,10 @@ def _all_clean(given: Trajectories, region: Ints) -> bool:
 
 
 @kernel
-def _clean(given: Trajectories, region: Ints, kept: Trajectories, sources: Ints, problems: Bytes) -> tuple[int, int]:
-    rows = 0
+def clean_into(given: Trajectories, region: Ints, scratch: Scratch) -> int:
+    """Fill the scratch, and return how many trajectories it keeps. `given.ts` may be the scratch's own array."""
+    kept, sources, problems = scratch
+    rows = kept.offsets[0] = 0
     for row in range(len(problems)):
         first, stop, start = given.offsets[row], given.offsets[row + 1], kept.offsets[rows]
         if stop - first > MOST_FIXES:
@@ -108,14 +122,14 @@ def _clean(given: Trajectories, region: Ints, kept: Trajectories, sources: Ints,
         end = _copy_in_order(given, kept, sources, start, end)
         if end > start and in_region(region, kept.lon[end - 1], kept.lat[end - 1]):
             rows += 1
-            kept.offsets[rows] = end
+            kept.offsets[rows], problems[row] = end, 0
         elif first == stop:
             problems[row] = Problem.EMPTY
         elif _looks_swapped(region, given.lon[stop - 1], given.lat[stop - 1]):
             problems[row] = Problem.SWAPPED
         else:
             problems[row] = Problem.FAR if end > start else Problem.NO_USABLE_FIX
-    return rows, kept.offsets[rows]
+    return rows
 
 
 @inner_kernel

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
-from functools import lru_cache
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -15,14 +14,13 @@ from stpme_db.destinations.predictors import DestinationPredictor, Ranker
 from stpme_db.engine.job import current_database
 from stpme_db.extension.registration import session_of, underlying
 from stpme_db.extension.session import Session
-from stpme_db.udfs.answers import NO_CELL
-from stpme_db.udfs.arrow_in import read_trajectories
+from stpme_db.udfs.arrow_in import read_queries
 from stpme_db.udfs.arrow_out import lists
 from stpme_db.udfs.clock import SECOND
-from stpme_db.udfs.errors import PROBLEM_TEXTS, Problem, UsageError
-from stpme_db.udfs.hashing import object_key
-from stpme_db.udfs.jit import Ints, read_only
-from stpme_db.udfs.trajectories import NO_TIME, Cleaned, Trajectories, clean
+from stpme_db.udfs.entry import NULL_INTEGER, Queries
+from stpme_db.udfs.errors import PROBLEM_TEXTS, UsageError
+from stpme_db.udfs.jit import read_only
+from stpme_db.udfs.trajectories import NO_TIME, Trajectories
 
 Fixes = Iterable[Mapping[str, Any] | Sequence[Any] | None] | None
 
@@ -39,6 +37,8 @@ class Prediction(NamedTuple):
     probability: float | None = None
     arrival_ts: datetime | None = None
     problem: str | None = None
+    earliest: datetime | None = None
+    latest: datetime | None = None
 
 
 class Arrival(NamedTuple):
@@ -51,6 +51,7 @@ class Arrival(NamedTuple):
     earliest: datetime | None = None
     latest: datetime | None = None
     problem: str | None = None
+    arrived: float | None = None
 
 
 class Model:
@@ -79,15 +80,12 @@ class Model:
     def estimate_arrival(self, fixes: Fixes, object_id: object = None) -> Arrival:
         """The value of the SQL function, as a named tuple."""
         predictor: DestinationPredictor = self._predictor("destination")
-        trip, _, problems = _read(predictor, fixes)
-        if problem := problems.item():
+        row = predictor.arrive(_query(predictor, fixes, object_id)).item()
+        lon, lat, radius_m, ts, earliest, latest, problem, arrived = row
+        if problem:
             return Arrival(problem=PROBLEM_TEXTS[problem])
-        lon, lat, radius_m, *seconds = [field.item() for field in predictor.arrive(trip, _keys(object_id))]
-        if math.isnan(lon):
-            return Arrival(problem=PROBLEM_TEXTS[Problem.NO_MATCH])
-        now = trip.ts.item(-1) / SECOND
-        ts, earliest, latest = [datetime.fromtimestamp(now + after, UTC) for after in seconds]
-        return Arrival(lon, lat, radius_m, ts, earliest, latest)
+        chance = None if math.isnan(arrived) else arrived
+        return Arrival(lon, lat, radius_m, _time(ts), _time(earliest), _time(latest), None, chance)
 
     def _predictor(self, kind: str) -> Any:
         commits = Session.commits
@@ -99,22 +97,26 @@ class Model:
 
 
 def _predictions(ranker: Ranker, fixes: Fixes, k: int | None, object_id: object) -> list[Prediction]:
-    trip, _, problems = _read(ranker, fixes)
-    if problem := problems.item():
-        return [Prediction(1, problem=PROBLEM_TEXTS[problem])]
-    cells, lon, lat, probability, seconds = ranker.rank(trip, _keys(object_id), k)
-    now, ids, rows = trip.ts.item(-1) / SECOND, ranker.places.cell_id, []
-    for i, cell in enumerate(cells.tolist()[0]):
-        if cell != NO_CELL:
-            arrival = datetime.fromtimestamp(now + seconds.item(i), UTC)
-            rows.append(Prediction(i + 1, ids.item(cell), lon.item(i), lat.item(i), probability.item(i), arrival))
-    return rows or [Prediction(1, problem=PROBLEM_TEXTS[Problem.NO_MATCH])]
+    _, rows = ranker.rank(_query(ranker, fixes, object_id), k)
+    return [
+        Prediction(rank, problem=PROBLEM_TEXTS[problem])
+        if problem
+        else Prediction(rank, cell_id, lon, lat, probability, _time(ts), None, _time(earliest), _time(latest))
+        for rank, cell_id, lon, lat, probability, ts, problem, earliest, latest in rows.tolist()
+    ]
 
 
-def _read(ranker: Ranker, fixes: Fixes) -> Cleaned:
+def _time(ts: int) -> datetime | None:
+    return None if ts == NULL_INTEGER else datetime.fromtimestamp(ts / SECOND, UTC)
+
+
+def _query(ranker: Ranker, fixes: Fixes, object_id: object) -> Queries:
+    """The buffers of one trip. Its fixes may mix times with a zone and without, so here all are made UTC."""
+    text = "" if object_id is None else str(object_id)
     if hasattr(fixes, "__arrow_c_stream__"):
         frame = pa.chunked_array(fixes).combine_chunks()
-        return read_trajectories(lists(np.array([0, len(frame)]), frame), ranker.basis.space.clock, ranker.basis.region)
+        return read_queries(lists(np.array([0, len(frame)]), frame), pa.array([text]))
+    name = np.frombuffer(text.encode(), np.uint8)
     times, lons, lats, timezone = [], [], [], ranker.basis.header.timezone
     try:
         for fix in () if fixes is None else fixes:
@@ -123,10 +125,11 @@ def _read(ranker: Ranker, fixes: Fixes) -> Cleaned:
             lons.append(lon)
             lats.append(lat)
         size = len(times)
-        whole, degrees = read_only(np.array([0, size, *times], np.int64)), read_only(np.array(lons + lats, np.float64))
+        whole = read_only(np.array([0, size, 0, len(name), *times], np.int64))
+        degrees = read_only(np.array(lons + lats, np.float64))
     except (KeyError, TypeError, ValueError) as error:
         raise UsageError(f"{FIXES_HINT} ({error!r})") from None
-    return clean(Trajectories(whole[:2], whole[2:], degrees[:size], degrees[size:]), ranker.basis.region)
+    return Queries(Trajectories(whole[:2], whole[4:], degrees[:size], degrees[size:]), False, whole[2:4], name)
 
 
 def _fields(fix: Any) -> Sequence[Any]:
@@ -148,12 +151,3 @@ def _microseconds(ts: Any, timezone: str) -> int:
     if isinstance(ts, datetime):
         ts = (ts if ts.tzinfo else ts.replace(tzinfo=ZoneInfo(timezone))).timestamp()
     return round(ts * SECOND) if abs(ts) < 1e12 else NO_TIME
-
-
-def _keys(object_id: object) -> Ints:
-    return _keys_of_text("" if object_id is None else str(object_id))
-
-
-@lru_cache(100_000)
-def _keys_of_text(text: str) -> Ints:
-    return np.array([object_key(np.frombuffer(text.encode(), np.uint8))], np.int64)

@@ -6,6 +6,7 @@ from stpme_db.engine.job import Job
 from stpme_db.engine.store import Header
 from stpme_db.udfs.backoff import Backoff, Counts, Visits, build_backoff
 from stpme_db.udfs.clock import clock_of
+from stpme_db.udfs.entry import Scope
 from stpme_db.udfs.grid import Grid, Places, build_grid
 from stpme_db.udfs.jit import Ints
 from stpme_db.udfs.region import region_around
@@ -28,6 +29,10 @@ class Basis(NamedTuple):
     grids: dict[str, Cells]
     space: StateSpace
     region: Ints
+
+    def scope(self, grid: str) -> Scope:
+        """For an entry kernel that ranks the cells of that grid."""
+        return Scope(self.space.clock, self.region, self.grids[grid].places)
 
 
 def read_cells(job: Job, grid: str) -> Cells:

@@ -4,8 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from stpme_db.destinations.predictors import DestinationPredictor
-from stpme_db.udfs.answers import NO_CELL
-from stpme_db.udfs.arrow_in import read_objects, read_trajectories
+from stpme_db.udfs.arrow_in import read_queries
 from stpme_db.udfs.errors import Problem
 from stpme_db.udfs.jit import Bytes, Floats
 
@@ -16,11 +15,9 @@ def likely_goals(
     predictor: DestinationPredictor, traj: pa.Array, object_id: pa.Array, problems: Bytes
 ) -> tuple[Floats, Bytes]:
     """For each trajectory that has no problem: rows of lon, lat and probability, and why there are none."""
-    trips, _, unanswered = read_trajectories(traj, predictor.basis.space.clock, predictor.basis.region)
-    is_known = unanswered == Problem.NONE
-    ranking = predictor.rank(trips, read_objects(object_id)[is_known], GOALS)
-    goals = np.zeros((len(traj), ranking.cell.shape[1], 3))
-    is_ranked = np.logical_and.accumulate(ranking.cell != NO_CELL, axis=1)
-    goals[is_known] = np.where(is_ranked[..., None], np.dstack([ranking.lon, ranking.lat, ranking.probability]), 0)
-    unanswered[is_known] = np.where(is_ranked[:, 0], Problem.NONE, Problem.NO_MATCH)
+    offsets, rows = predictor.rank(read_queries(traj, object_id), GOALS)
+    goals = np.zeros((len(traj), min(GOALS, predictor.cells), 3))
+    query = np.repeat(np.arange(len(traj)), np.diff(offsets))
+    goals[query, rows["rank"] - 1] = np.nan_to_num(np.column_stack([rows["lon"], rows["lat"], rows["probability"]]))
+    unanswered = rows["problem"][offsets[:-1]]
     return goals[problems == Problem.NONE], unanswered[problems == Problem.NONE]

@@ -18,11 +18,11 @@ def answers(con, source):
 
 
 def test_columns_are_as_designed(trained):
-    expected = ["rank", "cell_id", "lon", "lat", "probability", "arrival_ts", "problem"]
+    expected = ["rank", "cell_id", "lon", "lat", "probability", "arrival_ts", "problem", "earliest", "latest"]
     for function in ("predict_destination", "predict_next_cell"):
         assert trained.sql(f"SELECT p.* FROM live, {function}(traj) AS p").columns == expected
     assert trained.sql("FROM predict_destination_batch('live')").columns == ["trip_id", "object_id", *expected]
-    fields = ["lon", "lat", "radius_m", "ts", "earliest", "latest", "problem"]
+    fields = ["lon", "lat", "radius_m", "ts", "earliest", "latest", "problem", "arrived"]
     assert trained.sql("SELECT unnest(estimate_arrival(traj)) FROM live").columns == fields
 
 
@@ -154,6 +154,14 @@ def test_the_table_form_refuses_a_clash_of_names(trained):
     trained.execute("CREATE VIEW clash AS SELECT traj, 1 AS Lon, 2 AS rank FROM live")
     with pytest.raises(duckdb.Error, match=r"the prediction has too \(lon, rank\)"):
         rows(trained, "FROM predict_destination_batch('clash')")
+
+
+def test_the_table_form_leaves_a_table_its_own_earliest_and_latest(trained):
+    trained.execute("CREATE VIEW booked AS SELECT traj, 1 AS earliest, 2 AS Latest FROM live LIMIT 1")
+    (row,) = dicts(trained, "FROM predict_destination_batch('booked', k := 1)")
+    (plain,) = dicts(trained, "SELECT p.* FROM booked, predict_destination(traj, k := 1) AS p")
+    assert (row["earliest"], row["Latest"]) == (1, 2)
+    assert (row["earliest_1"], row["latest_1"]) == (plain["earliest"], plain["latest"])
 
 
 def test_k_and_the_model_may_differ_from_row_to_row(trained):

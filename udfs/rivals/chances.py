@@ -66,6 +66,7 @@ def write_ranking(chances: Chances, found: Found, ranking: Ranking, trip: int) -
         cell = chances.listed[rank]
         ranking.cell[trip, rank], ranking.probability[trip, rank] = cell, chances.chance[cell]
         ranking.seconds[trip, rank] = seconds_left(chances.log_s[cell], spent_s)
+        ranking.lon[trip, rank] = ranking.earliest_s[trip, rank] = ranking.latest_s[trip, rank] = math.nan
     for rank in range(count, k):
         ranking.cell[trip, rank], ranking.probability[trip, rank], ranking.seconds[trip, rank] = NO_CELL, 0.0, 0.0
 
@@ -89,3 +90,4 @@ def write_arrival(chances: Chances, found: Found, places: Places, arrivals: Arri
     arrivals.seconds[trip] = seconds_left(log_s, spent_s)
     arrivals.earliest_s[trip] = seconds_left(log_s - margin, spent_s)
     arrivals.latest_s[trip] = seconds_left(log_s + margin, spent_s)
+    arrivals.arrived[trip] = math.nan

@@ -12,9 +12,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stpme_db.udfs.answers import Arrivals, Ranking
 from stpme_db.udfs.clock import SECOND
-from stpme_db.udfs.grid import OUTSIDE, Grid, Places, locate
+from stpme_db.udfs.entry import (
+    ArrivalBatch,
+    RankingBatch,
+    Scope,
+    begin_arrivals,
+    begin_ranking,
+    finish_arrivals,
+    finish_ranking,
+)
+from stpme_db.udfs.grid import OUTSIDE, Grid, locate
 from stpme_db.udfs.jit import Float32s, Floats, Int32s, Ints, kernel
 from stpme_db.udfs.ordered import count_up_to
 from stpme_db.udfs.rivals.chances import Chances, Found, write_arrival, write_ranking
@@ -127,14 +135,16 @@ def _tally(index: Index, matches: tuple[Range, ...], chances: Chances) -> tuple[
 
 
 @kernel
-def rank(grid: Grid, index: Index, trajectories: Trajectories, chances: Chances, ranking: Ranking) -> None:
+def predict_destination(scope: Scope, grid: Grid, index: Index, chances: Chances, batch: RankingBatch) -> None:
+    trajectories, _, ranking = begin_ranking(scope, batch)
     for trip in range(len(ranking.cell)):
         write_ranking(chances, _match(grid, index, trajectories, trip, chances), ranking, trip)
+    finish_ranking(scope, trajectories, batch)
 
 
 @kernel
-def arrive(
-    grid: Grid, index: Index, places: Places, trajectories: Trajectories, chances: Chances, arrivals: Arrivals
-) -> None:
+def estimate_arrival(scope: Scope, grid: Grid, index: Index, chances: Chances, batch: ArrivalBatch) -> None:
+    trajectories, _, arrivals = begin_arrivals(scope, batch)
     for trip in range(len(arrivals.lon)):
-        write_arrival(chances, _match(grid, index, trajectories, trip, chances), places, arrivals, trip)
+        write_arrival(chances, _match(grid, index, trajectories, trip, chances), scope.places, arrivals, trip)
+    finish_arrivals(trajectories, batch)

@@ -8,9 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stpme_db.udfs.answers import Arrivals, Ranking
 from stpme_db.udfs.clock import SECOND
-from stpme_db.udfs.grid import OUTSIDE, Grid, Places, locate
+from stpme_db.udfs.entry import (
+    ArrivalBatch,
+    RankingBatch,
+    Scope,
+    begin_arrivals,
+    begin_ranking,
+    finish_arrivals,
+    finish_ranking,
+)
+from stpme_db.udfs.grid import OUTSIDE, Grid, locate
 from stpme_db.udfs.jit import Float32s, Floats, Int32s, Ints, kernel, simd_kernel
 from stpme_db.udfs.markov import ENOUGH_CHANCE
 from stpme_db.udfs.rivals.chances import Chances, Found, write_arrival, write_ranking
@@ -106,15 +114,17 @@ def _predict(grid: Grid, model: Model, trajectories: Trajectories, trip: int, le
 
 
 @kernel
-def rank(grid: Grid, model: Model, trajectories: Trajectories, chances: Chances, ranking: Ranking) -> None:
+def predict_destination(scope: Scope, grid: Grid, model: Model, chances: Chances, batch: RankingBatch) -> None:
+    trajectories, _, ranking = begin_ranking(scope, batch)
     for trip in range(len(ranking.cell)):
         write_ranking(chances, _predict(grid, model, trajectories, trip, 0.0, chances), ranking, trip)
+    finish_ranking(scope, trajectories, batch)
 
 
 @kernel
-def arrive(
-    grid: Grid, model: Model, places: Places, trajectories: Trajectories, chances: Chances, arrivals: Arrivals
-) -> None:
-    least = (1 - ENOUGH_CHANCE) / len(places.lon)
+def estimate_arrival(scope: Scope, grid: Grid, model: Model, chances: Chances, batch: ArrivalBatch) -> None:
+    trajectories, _, arrivals = begin_arrivals(scope, batch)
+    least = (1 - ENOUGH_CHANCE) / len(scope.places.lon)
     for trip in range(len(arrivals.lon)):
-        write_arrival(chances, _predict(grid, model, trajectories, trip, least, chances), places, arrivals, trip)
+        write_arrival(chances, _predict(grid, model, trajectories, trip, least, chances), scope.places, arrivals, trip)
+    finish_arrivals(trajectories, batch)

@@ -81,7 +81,8 @@ def read_approaches(
             lat = end["lat"] + ranking.lat[trip, rank] + outputs[pair, Y] * unit_m / METRES_PER_DEGREE
             ranking.lon[trip, rank] = min(max(lon, end["min_lon"] + 1e-9), end["max_lon"] - 1e-9)
             ranking.lat[trip, rank] = min(max(lat, end["min_lat"] + 1e-9), end["max_lat"] - 1e-9)
-            ranking.seconds[trip, rank] = trip_s / 2 * grown(outputs[pair, SECONDS])
+            seconds = trip_s / 2 * grown(outputs[pair, SECONDS])
+            ranking.seconds[trip, rank] = ranking.earliest_s[trip, rank] = ranking.latest_s[trip, rank] = seconds
 
 
 def approach_lesson(scales: Scales, ends: Records, end_cells: Ints, examples: Examples) -> Lesson:

@@ -53,6 +53,7 @@ def read_arrivals(scales: Scales, margins: Margins, situations: Records, outputs
         arrivals.seconds[trip] = seconds = unit_s * grown(outputs[trip, SECONDS])
         arrivals.earliest_s[trip] = min(margins.earliest * unit_s * grown(outputs[trip, EARLIEST]), seconds)
         arrivals.latest_s[trip] = max(margins.latest * unit_s * grown(outputs[trip, LATEST]), seconds)
+        arrivals.arrived[trip] = math.nan
 
 
 def arrival_lesson(scales: Scales, examples: Examples) -> Lesson:

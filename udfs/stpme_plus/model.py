@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stpme_db.udfs.answers import Arrivals, Ranking
+from stpme_db.udfs.answers import Arrivals, Ranking, slice_arrivals, slice_ranking
 from stpme_db.udfs.grid import Places
-from stpme_db.udfs.jit import Float32s, Floats, Int32s, Ints, Records, inner_kernel, kernel
+from stpme_db.udfs.jit import Float32s, Floats, Int32s, Ints, Records, inner_kernel
 from stpme_db.udfs.stpme_plus.approach import describe_approaches, empty_approaches, read_approaches
 from stpme_db.udfs.stpme_plus.arrival import Margins, read_arrivals
 from stpme_db.udfs.stpme_plus.destination import Candidates, candidates_of, work_space
@@ -93,13 +93,13 @@ def _features_of(setting: Setting, trips: Trajectories, at: slice, room: Feature
     return features
 
 
-@kernel
+@inner_kernel
 def rank(model: Model, work: Work, trips: Trajectories, objects: Ints, ranking: Ranking) -> None:
-    (cell, lon, lat, probability, seconds), scales = ranking, model.setting.scales
-    block = min(BLOCK, len(work.pair_inputs) // cell.shape[1])
+    scales = model.setting.scales
+    block = min(BLOCK, len(work.pair_inputs) // ranking.cell.shape[1])
     for start in range(0, len(objects), block):
         at = slice(start, min(start + block, len(objects)))
-        rows = Ranking(cell[at], lon[at], lat[at], probability[at], seconds[at])
+        rows = slice_ranking(ranking, at.start, at.stop)
         features = _features_of(model.setting, trips, at, work.features)
         find_spans(model.history, objects[at], work.spans)
         forward(model.networks.destination, features.inputs, features.contexts, work.destination)
@@ -110,12 +110,12 @@ def rank(model: Model, work: Work, trips: Trajectories, objects: Ints, ranking: 
         read_approaches(scales.trip_s, model.ends, features.situations, work.approach.last, work.own, rows)
 
 
-@kernel
+@inner_kernel
 def arrive(model: Model, work: Work, trips: Trajectories, objects: Ints, arrivals: Arrivals) -> None:
-    (lon, lat, radius_m, seconds, earliest_s, latest_s), (margins, unknown, known) = arrivals, model.calibration
+    margins, unknown, known = model.calibration
     for start in range(0, len(objects), BLOCK):
         at = slice(start, min(start + BLOCK, len(objects)))
-        rows = Arrivals(lon[at], lat[at], radius_m[at], seconds[at], earliest_s[at], latest_s[at])
+        rows = slice_arrivals(arrivals, at.start, at.stop)
         features = _features_of(model.setting, trips, at, work.features)
         forward(model.networks.arrival, features.inputs, features.contexts, work.arrival)
         read_arrivals(model.setting.scales, margins, features.situations, work.arrival.last, rows)

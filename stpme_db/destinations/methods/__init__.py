@@ -7,19 +7,16 @@ from importlib import import_module
 from stpme_db.destinations.stages import Training
 from stpme_db.destinations.tables import Basis
 from stpme_db.engine.job import Job
-from stpme_db.udfs.answers import Arrivals, Ranking
+from stpme_db.udfs.entry import ArrivalBatch, RankingBatch
 from stpme_db.udfs.errors import UsageError
-from stpme_db.udfs.jit import Ints
-from stpme_db.udfs.trajectories import Trajectories
 
 
 class Method(ABC):
-    """`rank` and `arrive` get clean trajectories within the region, and a key for each one's object.
+    """Trains a model, and calls its entry kernels (see udfs/entry.py), which fill the rows of a batch.
 
-    Several threads may call them at once.
+    Several threads may predict at once.
     """
 
-    finds_points = False  # whether `rank` picks a point in each cell for the trip; if not, the cell's mean is used
     reads_records: tuple[str, ...] = ()  # those tables of one row a training trip that predicting needs
 
     @classmethod
@@ -37,12 +34,12 @@ class Method(ABC):
         """Read the method's tables into arrays."""
 
     @abstractmethod
-    def rank(self, trajectories: Trajectories, objects: Ints, ranking: Ranking) -> None:
-        """Fill in the likeliest cells of the grid 'destination'; k is at most their number."""
+    def predict_destination(self, batch: RankingBatch) -> None:
+        """Rank the cells of the grid 'destination'."""
 
     @abstractmethod
-    def arrive(self, trajectories: Trajectories, objects: Ints, arrivals: Arrivals) -> None:
-        """Fill in the point with the least expected miss, and the time."""
+    def estimate_arrival(self, batch: ArrivalBatch) -> None:
+        """Give the point with the least expected miss, and the time."""
 
 
 def method_names() -> list[str]:

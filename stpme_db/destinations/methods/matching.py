@@ -8,11 +8,10 @@ from stpme_db.destinations.methods import Method
 from stpme_db.destinations.stages import ENOUGH_TRIPS, Training
 from stpme_db.destinations.tables import MOST_STEPS, Basis
 from stpme_db.engine.job import Job
-from stpme_db.udfs.answers import Arrivals, Ranking
-from stpme_db.udfs.jit import Ints
+from stpme_db.udfs.entry import ArrivalBatch, RankingBatch
+from stpme_db.udfs.jit import bound
 from stpme_db.udfs.rivals import matching
 from stpme_db.udfs.rivals.chances import empty_chances
-from stpme_db.udfs.trajectories import Trajectories
 
 
 class Matching(Method):
@@ -29,16 +28,17 @@ class Matching(Method):
         training.count()
 
     def __init__(self, job: Job, basis: Basis) -> None:
-        self._grid, self._places = basis.space.grid, basis.grids["destination"].places
+        grid, scope = basis.space.grid, basis.scope("destination")
         steps = matching.Steps(**job.arrays("destinations/matching/steps", most_steps=MOST_STEPS))
-        self._index = matching.build_index(steps, self._grid.size)
+        model, self._cells = matching.build_index(steps, grid.size), len(scope.places.lon)
+        self._rank = bound(matching.predict_destination, scope, grid, model)
+        self._arrive = bound(matching.estimate_arrival, scope, grid, model)
 
-    def rank(self, trajectories: Trajectories, objects: Ints, ranking: Ranking) -> None:
-        matching.rank(self._grid, self._index, trajectories, empty_chances(len(self._places.lon)), ranking)
+    def predict_destination(self, batch: RankingBatch) -> None:
+        self._rank(empty_chances(self._cells), batch)
 
-    def arrive(self, trajectories: Trajectories, objects: Ints, arrivals: Arrivals) -> None:
-        chances = empty_chances(len(self._places.lon))
-        matching.arrive(self._grid, self._index, self._places, trajectories, chances, arrivals)
+    def estimate_arrival(self, batch: ArrivalBatch) -> None:
+        self._arrive(empty_chances(self._cells), batch)
 
 
 METHOD = Matching

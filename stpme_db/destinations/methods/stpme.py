@@ -8,13 +8,12 @@ from stpme_db.destinations.stages import Training
 from stpme_db.destinations.tables import Basis, read_backoff
 from stpme_db.engine.job import Job
 from stpme_db.udfs import markov
-from stpme_db.udfs.answers import Arrivals, Ranking
 from stpme_db.udfs.arrow_in import read_lists
 from stpme_db.udfs.arrow_out import sequence_column
-from stpme_db.udfs.jit import Ints, bound
+from stpme_db.udfs.entry import ArrivalBatch, RankingBatch
+from stpme_db.udfs.jit import bound
 from stpme_db.udfs.sequences import Sequences
 from stpme_db.udfs.synthesis import synthesize
-from stpme_db.udfs.trajectories import Trajectories
 
 
 class Stpme(Method):
@@ -31,14 +30,15 @@ class Stpme(Method):
     def __init__(self, job: Job, basis: Basis) -> None:
         model = read_backoff(job, basis, "destination", by_entropy=basis.header.settings["location_entropy"])
         known_points = np.full((len(model.contexts), 3), np.nan)
-        self._rank = markov.ranker(basis.space, model, moving_on=False)
-        self._arrive = bound(markov.arrive, basis.space, model, basis.grids["destination"].places, known_points)
+        self._model, scope = model, basis.scope("destination")
+        self._rank = bound(markov.predict_cells, scope, basis.space, model, False)
+        self._arrive = bound(markov.estimate_arrival, scope, basis.space, model, known_points)
 
-    def rank(self, trajectories: Trajectories, objects: Ints, ranking: Ranking) -> None:
-        self._rank(trajectories, ranking)
+    def predict_destination(self, batch: RankingBatch) -> None:
+        self._rank(markov.new_work(self._model), batch)
 
-    def arrive(self, trajectories: Trajectories, objects: Ints, arrivals: Arrivals) -> None:
-        self._arrive(trajectories, arrivals)
+    def estimate_arrival(self, batch: ArrivalBatch) -> None:
+        self._arrive(batch)
 
 
 def _add_synthesized(job: Job, most_steps: int) -> None:

@@ -6,13 +6,12 @@ from stpme_db.destinations.methods import Method
 from stpme_db.destinations.stages import Training
 from stpme_db.destinations.tables import Basis
 from stpme_db.engine.job import Job
-from stpme_db.udfs.answers import Arrivals, Ranking
+from stpme_db.udfs.entry import ArrivalBatch, RankingBatch
 from stpme_db.udfs.errors import UsageError
-from stpme_db.udfs.jit import Ints
+from stpme_db.udfs.jit import bound
 from stpme_db.udfs.rivals import subsyn
 from stpme_db.udfs.rivals.chances import empty_chances
 from stpme_db.udfs.rivals.reach import Moves, first_order, reach
-from stpme_db.udfs.trajectories import Trajectories
 
 USUAL_SIZE, LARGEST_SIZE = 30, 64  # the model has a number for each pair of cells
 
@@ -34,19 +33,20 @@ class Subsyn(Method):
         training.count("destination")
 
     def __init__(self, job: Job, basis: Basis) -> None:
-        self._grid, self._places = basis.space.grid, basis.grids["destination"].places
+        grid, scope = basis.space.grid, basis.scope("destination")
         counts = Moves(**job.arrays("destinations/subsyn/moves"))
-        totals, steps = reach(first_order(basis.grids["state"].places.cell_id, counts), self._grid.size)
+        totals, steps = reach(first_order(basis.grids["state"].places.cell_id, counts), grid.size)
         homes = job.arrays("destinations/subsyn/homes")["cell"]
         journeys = subsyn.Journeys(**job.arrays("destinations/subsyn/journeys"))
-        self._model = subsyn.build_model(totals, steps, homes, journeys)
+        model, self._cells = subsyn.build_model(totals, steps, homes, journeys), len(scope.places.lon)
+        self._rank = bound(subsyn.predict_destination, scope, grid, model)
+        self._arrive = bound(subsyn.estimate_arrival, scope, grid, model)
 
-    def rank(self, trajectories: Trajectories, objects: Ints, ranking: Ranking) -> None:
-        subsyn.rank(self._grid, self._model, trajectories, empty_chances(len(self._places.lon)), ranking)
+    def predict_destination(self, batch: RankingBatch) -> None:
+        self._rank(empty_chances(self._cells), batch)
 
-    def arrive(self, trajectories: Trajectories, objects: Ints, arrivals: Arrivals) -> None:
-        chances = empty_chances(len(self._places.lon))
-        subsyn.arrive(self._grid, self._model, self._places, trajectories, chances, arrivals)
+    def estimate_arrival(self, batch: ArrivalBatch) -> None:
+        self._arrive(empty_chances(self._cells), batch)
 
 
 METHOD = Subsyn

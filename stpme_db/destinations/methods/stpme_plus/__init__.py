@@ -6,15 +6,13 @@ from stpme_db.destinations.methods.stpme_plus.tables import SQL, past_trips_of, 
 from stpme_db.destinations.stages import Training
 from stpme_db.destinations.tables import Basis
 from stpme_db.engine.job import Job
-from stpme_db.udfs.answers import Arrivals, Ranking
-from stpme_db.udfs.jit import Ints, bound
-from stpme_db.udfs.stpme_plus.model import Work, arrive, new_work, rank
-from stpme_db.udfs.trajectories import Trajectories
+from stpme_db.udfs.entry import ArrivalBatch, RankingBatch
+from stpme_db.udfs.jit import bound
+from stpme_db.udfs.stpme_plus import entry
+from stpme_db.udfs.stpme_plus.model import Work, new_work
 
 
 class StpmePlus(Method):
-    finds_points = True
-
     @classmethod
     def fit(cls, training: Training) -> None:
         training.partition_states()
@@ -33,17 +31,18 @@ class StpmePlus(Method):
     def __init__(self, job: Job, basis: Basis) -> None:
         past = past_trips_of(job.table(f"{SQL}/read/past_trips", table="stpme_past_trips"))
         self._model = read_model(job, basis.space, summary_of(basis.header.settings), past)
-        self._rank, self._arrive = bound(rank, self._model), bound(arrive, self._model)
+        self._rank = bound(entry.predict_destination, basis.scope("destination"), self._model)
+        self._arrive = bound(entry.estimate_arrival, basis.scope("destination"), self._model)
         self._idle: list[Work] = []
 
-    def rank(self, trajectories: Trajectories, objects: Ints, ranking: Ranking) -> None:
+    def predict_destination(self, batch: RankingBatch) -> None:
         work = self._take_work()
-        self._rank(work, trajectories, objects, ranking)
+        self._rank(work, batch)
         self._idle.append(work)
 
-    def arrive(self, trajectories: Trajectories, objects: Ints, arrivals: Arrivals) -> None:
+    def estimate_arrival(self, batch: ArrivalBatch) -> None:
         work = self._take_work()
-        self._arrive(work, trajectories, objects, arrivals)
+        self._arrive(work, batch)
         self._idle.append(work)
 
     def _take_work(self) -> Work:
