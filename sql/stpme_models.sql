@@ -4,7 +4,7 @@ CREATE TABLE stpme_models (
     method VARCHAR,
     options JSON,  -- those given, and those derived from the data
     timezone VARCHAR,
-    format_version INTEGER,
+    format_version INTEGER,  -- in which the part was last trained or updated
     part VARCHAR,  -- 'destinations' or 'roads'
     version BIGINT,  -- a hash of all that the part holds: it changes when predictions may
     source VARCHAR  -- the table that it was trained on

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import duckdb
 
+from stpme_db.engine.formats import FORMAT_VERSION, record_format, refuse_newer, stored_format
 from stpme_db.engine.job import SQL_FOLDER, Job
 from stpme_db.engine.names import name_parts, quoted
 from stpme_db.udfs.errors import UsageError
 
-FORMAT_VERSION = 1
 PARTS = ("destinations", "roads")
 MADE_BY = {"destinations": "CALL train_model('trips')", "roads": "CALL load_roads('city.osm.pbf')"}
 
@@ -26,7 +26,7 @@ class Header(NamedTuple):
     method: str
     options: str  # JSON: those given, and those derived from the data
     timezone: str
-    format_version: int
+    format_version: int  # in which this part was last trained or updated
     version: int
     source: str | None
 
@@ -43,18 +43,14 @@ def read_headers(con: duckdb.DuckDBPyConnection, database: str) -> list[Header]:
         return []
     names = [column[0] for column in result.description]
     rows = [dict(zip(names, row, strict=True)) for row in result.fetchall()]
-    newest = max((row["format_version"] for row in rows), default=0)
-    if newest > FORMAT_VERSION:
-        raise UsageError(
-            f"this database has format version {newest}, from a newer stpme_db, and this one reads up to "
-            f"version {FORMAT_VERSION}; upgrade stpme_db"
-        )
+    refuse_newer(max((row["format_version"] for row in rows), default=0))
     return [Header(*(row[name] for name in Header._fields)) for row in rows]
 
 
 def headers_of(job: Job) -> list[Header]:
     database = "temp" if job.rehearsing else job.database
-    return read_headers(job.con, database) if "stpme_models" in job.stored_tables() else []
+    has_models = stored_format(job) and "stpme_models" in job.stored_tables()
+    return read_headers(job.con, database) if has_models else []
 
 
 def find_header(headers: list[Header], model: str, part: str) -> Header:
@@ -75,6 +71,7 @@ def source_of(job: Job, model: str) -> str | None:
 def start(job: Job, model: str, part: str) -> None:
     """Empty a part of a model, for the job to fill and then `seal`. Readers see nothing until it commits."""
     job.variables["model"] = model
+    record_format(job)
     job.create("stpme_models")
     remove(job, model, part)
 

@@ -16,6 +16,7 @@ import duckdb
 import msgspec
 import pyarrow as pa
 
+from stpme_db.engine.formats import FORMAT_VERSION, migrate, stored_format
 from stpme_db.engine.job import Job, sql_text
 from stpme_db.engine.names import is_path, name_parts, quoted
 from stpme_db.engine.store import headers_of
@@ -59,12 +60,18 @@ def decode_options(name: str, kind: type[S], options: str | bytes) -> S:
 
 @contextmanager
 def committing(session: Session, job: Job, writes: Writes) -> Iterator[None]:
-    """Do a job's work in one transaction, once no other job is writing the same thing."""
+    """Do a job's work in one transaction, once no other job is writing the same thing.
+
+    The first job to write to a database records its format or migrates it, and so waits for all other writers.
+    """
+    locked = "models and trips" if writes and stored_format(job) != FORMAT_VERSION else writes
     with ExitStack() as locks:
-        for written in writes.split(" and ") if writes else []:
+        for written in locked.split(" and ") if locked else []:
             locks.enter_context(_writing[job.database, written])
         job.con.begin()
         headers_of(job)  # refuses a database of a newer format
+        if writes:
+            migrate(job)
         yield
         job.report("Saving")
         job.con.commit()

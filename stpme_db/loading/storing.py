@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from stpme_db.engine.formats import FORMAT_VERSION, record_format
 from stpme_db.engine.job import Job
 from stpme_db.loading.cutting import batches
 from stpme_db.loading.queries import Slot
@@ -38,7 +39,7 @@ def store(reading: Reading, writer: Job, target: Target) -> Stored:
     else:
         trips_before, has_motion, already_loaded, earliest = 0, reading.has("heading", "speed"), 0, None
         _start_anew(writer)
-    writer.run("trips/stpme_loaded_files")
+    writer.run("trips/stpme_loaded_files", format=FORMAT_VERSION)
     if reading.wall_timezone:
         writer.con.register("wall_clock_objects", job.table("trips/storing/wall_clock_objects"))
         writer.run("trips/stpme_object_zones", timezone=reading.wall_timezone)
@@ -59,6 +60,7 @@ def store(reading: Reading, writer: Job, target: Target) -> Stored:
 
 
 def _start_anew(writer: Job) -> None:
+    record_format(writer)
     writer.create_all("trips")
     writer.run("trips/storing/start_anew")
     writer.run("trips/stpme_trips_tables")

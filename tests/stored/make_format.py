@@ -23,7 +23,7 @@ from stored_answers import METHODS, columns_of, contents, questions
 import stpme_db
 from stpme_db.demo.city import City
 from stpme_db.destinations.methods.stpme_plus import learning
-from stpme_db.engine.store import FORMAT_VERSION
+from stpme_db.engine.formats import FORMAT_VERSION
 from stpme_db.udfs.geo import METRES_PER_DEGREE
 
 OBJECTS = 40

@@ -49,7 +49,7 @@ class Evaluated(Struct):
 def evaluate_model(job: Job, options: EvaluateOptions) -> list[Evaluated]:
     header = stored_model(job, options)
     methods = [model.method for model in scored(job, options)]
-    if header and header.method in methods and job.row("evaluation/writable", database=job.database)["writable"]:
+    if header and header.method in methods and job.row("engine/writable", database=job.database)["writable"]:
         job.run("destinations/stpme_evaluations", model=header.model, method=header.method, version=header.version)
     return msgspec.convert(job.table("evaluation/result").to_pylist(), list[Evaluated])
 

@@ -35,7 +35,7 @@ def load_trips(job: Job, options: StoreOptions) -> list[Loaded]:
     from stpme_db.loading.storing import store
     from stpme_db.loading.target import Target
 
-    job.con.commit()  # this job only reads
+    job.con.commit()  # any migration; from here on, this job only reads
     target, reading = Target(job, options), Reading(job, options)
     target.inform(reading)
     if is_path(options.source):
