@@ -73,7 +73,7 @@ class Experiments:
         options |= {"cell_fixes": cell_fixes, "synthesis_steps": 5_000_000}  # the paper has no bound, so raise ours
         trained = stpme_db.train_model(self.con, "train", method=method, **options)
         self.con.execute("CHECKPOINT")  # frees the rows of the model before
-        *by_share, figures = stpme_db.evaluate_model(self.con, "test", k=1)
+        *by_share, figures = stpme_db.evaluate_model(self.con, "test", k=1, protocol="shares")
         next_cell = self.value(NEXT_CELL_ACCURACY) if method in ("stpme", "markov2") else None
         grain = f"n = {n:,}" if n else f"g = {options.get('grid_size')}"
         return trained | figures | {"grain": grain, "by_share": by_share, "next_cell_accuracy": next_cell}

@@ -24,7 +24,7 @@ with stpme_db.connect() as con:
     rows = []
     for name, options in CHOICES.items():
         stpme_db.train_model(con, method="stpme", **options)
-        overall = stpme_db.evaluate_model(con, "later")[-1]
+        overall = stpme_db.evaluate_model(con, "later", protocol="shares")[-1]
         rows.append([name, *(f"{overall[figure]:.4g}" for figure in FIGURES)])
         if not options:
             ((no_revisit, correlation),) = con.execute(LENGTH)

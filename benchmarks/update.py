@@ -23,7 +23,7 @@ with stpme_db.connect() as con:
             "train_model": f"CALL train_model('trips', method := '{method}')",
         }.items():
             seconds = least_seconds(lambda sql=sql: con.execute(sql).fetchall(), 1)
-            overall = stpme_db.evaluate_model(con, "test")[-1]
+            overall = stpme_db.evaluate_model(con, "test", protocol="shares")[-1]
             rows.append(
                 [
                     method,

@@ -46,7 +46,7 @@ def test_counts_past_the_bound_on_memory_are_thinned_and_still_predict(city, mon
     monkeypatch.setattr(reading, "MOST_STEPS", 5000)
     stpme_db.train_model(city, method="stpme", model="thinned")
     assert value(city, "SELECT sum(trips) FROM stpme_transitions WHERE target = 'destination'") > 20_000
-    overall = stpme_db.evaluate_model(city, model="thinned")[-1]
+    overall = stpme_db.evaluate_model(city, model="thinned", holdout=0)[-1]
     assert overall["mean_miss_km"] < 0.8 * overall["last_fix_mean_miss_km"]
 
 

@@ -83,7 +83,7 @@ def test_with_no_source_a_model_reads_its_own_table_while_that_is_there(city):
     city.from_arrow(City(lon=9, lat=55).trips(300)).create("ferries")
     stpme_db.train_model(city, "ferries", method="stpme", model="ferry")
     assert stpme_db.update_model(city, model="ferry")[0]["skipped_trips"] == 300
-    assert stpme_db.evaluate_model(city, model="ferry")[0]["trips"] == 300
+    assert stpme_db.evaluate_model(city, model="ferry")[0]["trips"] == 60
     city.execute("DROP TABLE ferries")
     assert stpme_db.update_model(city, model="ferry")[0]["new_trips"] == 2000
 

@@ -3,7 +3,7 @@
 CREATE TABLE stpme_evaluations (
     model VARCHAR,
     method VARCHAR,
-    share DOUBLE,  -- of each trip's duration that the model saw; NULL in the row for all
+    share DOUBLE,  -- of the trip completed: by the clock, the middle of a fifth; NULL in the row for all
     trips BIGINT,
     coverage DOUBLE,  -- the share of queries that got an answer
     mean_miss_km DOUBLE,  -- from estimate_arrival's point to the trip's end
@@ -31,14 +31,25 @@ CREATE TABLE stpme_evaluations (
     k INTEGER,
     hit_m DOUBLE,
     version BIGINT,  -- the model's, as in stpme_models
-    evaluated_ts TIMESTAMPTZ
+    evaluated_ts TIMESTAMPTZ,
+    scored VARCHAR,  -- which model was scored on which trips, in words
+    protocol VARCHAR,  -- 'clock' or 'shares'
+    every_s BIGINT,  -- the seconds between ticks of the clock
+    queries BIGINT,
+    too_early DOUBLE,  -- how often estimate_arrival's time is before the trip's end; it should be 0.5
+    neighbours_mean_miss_km DOUBLE,  -- each neighbours_* is the same figure for nearest neighbours
+    neighbours_median_miss_km DOUBLE,
+    neighbours_hit DOUBLE,
+    neighbours_time_error_s DOUBLE
 );
 COMMENT ON TABLE stpme_evaluations IS 'The latest evaluation of each model, by the share of the trip completed.';
 
 DELETE FROM stpme_evaluations WHERE model = $model;
 
 INSERT INTO stpme_evaluations BY NAME
-SELECT $model AS model, *, $source AS source, $k AS k, $hit_m AS hit_m, $version AS version, now() AS evaluated_ts
+SELECT
+    $model AS model, * EXCLUDE (group_by, group_value), $source AS source, $k AS k, $hit_m AS hit_m,
+    $version AS version, now() AS evaluated_ts
 FROM figures
-WHERE method = $method
+WHERE method = $method AND group_by IS NULL  -- groups may be named after objects, which must stay easy to forget
 ORDER BY share NULLS LAST;

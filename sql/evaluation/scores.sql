@@ -1,21 +1,25 @@
--- One row for each query: a test trip cut at a share of its duration. score.sql fills it.
-CREATE TEMP TABLE scores (
-    share DOUBLE,
-    miss_m DOUBLE,  -- this and the others about an answer are NULL where there is none
-    last_fix_miss_m DOUBLE,
-    first_hit INTEGER,  -- the best rank whose point is a hit
-    probability DOUBLE,  -- of the first cell
-    came_true BOOLEAN,  -- whether the trip ended in the first cell
-    last_fix_came_true BOOLEAN,
-    time_error_s DOUBLE,
-    last_fix_time_error_s DOUBLE,
-    ranked_time_error_s DOUBLE,
-    within_radius BOOLEAN,
-    within_times BOOLEAN,
-    predict_us DOUBLE,
-    estimate_us DOUBLE
-);
-
-CREATE TEMP MACRO metres_between(a, b) AS stpme_metres(a.lon, a.lat, b.lon, b.lat);
-
-CREATE TEMP MACRO seconds_between(a, b) AS abs(epoch(a) - epoch(b));
+-- One row for each query: how one model's answers compare with the truth. They are NULL where there is no answer.
+CREATE OR REPLACE TEMP TABLE scores AS
+WITH answers AS (
+    SELECT
+        trip, after_s, share, group_value, truth, traj[-1] AS here,
+        stpme_cell_in_grid($grid, truth.lon, truth.lat) AS true_cell,
+        unnest(stpme_timed_answers($predictor, $k, traj, object_id))
+    FROM queries
+)
+SELECT
+    trip, after_s, share, group_value,
+    metres_between(guess, truth) AS miss_m,
+    list_position([metres_between(cell, truth) <= $hit_m FOR cell IN ranking], true) AS first_hit,  -- a rank
+    ranking[1].probability AS probability,
+    ranking[1].cell_id = true_cell AS came_true,
+    stpme_cell_in_grid($grid, here.lon, here.lat) = true_cell AS last_fix_came_true,
+    seconds_between(guess.ts, truth.ts) AS time_error_s,
+    guess.ts < truth.ts AS too_early,
+    [seconds_between(cell.arrival_ts, truth.ts) FOR cell IN ranking IF cell.cell_id = true_cell][1]
+        AS ranked_time_error_s,
+    miss_m <= guess.radius_m AS within_radius,
+    truth.ts BETWEEN guess.earliest AND guess.latest AS within_times,
+    predict_us,
+    estimate_us
+FROM answers;

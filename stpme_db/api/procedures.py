@@ -34,7 +34,7 @@ def train_model(con: AnyConnection, source: object = "trips", **options: Any) ->
 
 
 def evaluate_model(con: AnyConnection, source: object = None, **options: Any) -> list[Row]:
-    """Score a model on finished trips, and return a row for each share of the trip completed, then one for all."""
+    """Score a model on finished trips, and return a row for each share completed or each group, then one for all."""
     return _rows(call(con, "evaluate_model", or_usual(con, source, options), **options))
 
 

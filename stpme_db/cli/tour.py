@@ -6,8 +6,9 @@ from pathlib import Path
 import click
 import duckdb
 
-from stpme_db.api.procedures import load_roads, train_model, train_road_model
+from stpme_db.api.procedures import evaluate_model, load_roads, train_model, train_road_model
 from stpme_db.api.report import report
+from stpme_db.cli.figures import show_headline
 from stpme_db.cli.running import showing_progress
 from stpme_db.demo.city import City
 from stpme_db.engine.job import sql_text
@@ -29,8 +30,10 @@ def tour(con: duckdb.DuckDBPyConnection, trips: int, page: Path) -> None:
 
     _say("Where some of the taxis are going, half way through their trips, beside what then happened:")
     con.sql(sql_text("demo/predictions")).show(max_width=140)
-    _say("How far off estimate_arrival is on all of them, beside guessing that a trip ends where it is now:")
-    con.sql(sql_text("demo/errors")).show()
+    with showing_progress(con):
+        figures = evaluate_model(con, "later_trips")
+    _say("CALL evaluate_model('later_trips') asks about all of them as a dashboard would:")
+    show_headline(figures)
 
     _show_roads(con, city)
 

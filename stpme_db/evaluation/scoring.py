@@ -1,4 +1,4 @@
-"""Choosing the test trips, and scoring one model after another on them."""
+"""Scoring one model after another on the same queries."""
 
 from collections.abc import Iterator
 
@@ -11,43 +11,56 @@ from stpme_db.engine.handles import Handle
 from stpme_db.engine.job import Job
 from stpme_db.engine.store import Header, find_header, headers_of
 from stpme_db.evaluation.options import USUAL_HOLDOUT, EvaluateOptions
+from stpme_db.evaluation.queries import make_queries, read_groups
 from stpme_db.evaluation.rehearsal import rehearsed
+from stpme_db.evaluation.rivals import score_rivals
+from stpme_db.evaluation.split import split_trips
 from stpme_db.options import TrainOptions
 from stpme_db.training_trips import prepare_trips
 from stpme_db.udfs.errors import UsageError
 
-SHARES = (0.1, 0.3, 0.5, 0.7, 0.9)
 
-
-def scored(job: Job, options: EvaluateOptions, methods: list[str] | None = None) -> Iterator[Header]:
+def scored(job: Job, options: EvaluateOptions) -> Iterator[Header]:
     """Score the stored model on the job's `source` or, with a holdout, train and score each method. Nothing is stored.
 
     Each model is yielded while its tables and its $predictor live, and the job has the tables `test_trips` and
-    `figures`. Naming `methods` implies a holdout.
+    `figures`.
     """
-    if methods or options.compare or options.method:
+    if options.every_s and options.protocol == "shares":
+        raise UsageError("every_s is for asking by the clock, so give either it or protocol := 'shares'")
+    if options.compare or options.method:
         options = msgspec.structs.replace(options, holdout=options.holdout or USUAL_HOLDOUT)
     header = stored_model(job, options)
-    methods = methods or _methods(options, header)
+    methods = _methods(options, header)
     timezone = prepare_trips(job, header.timezone if header else None)
     job.variables |= msgspec.structs.asdict(options)
-    _choose_test_trips(job, options)
-    if header and not options.holdout:
-        yield from _score(job, header)
+    read_groups(job, options, timezone)
+    split = split_trips(job, options, header)
+    stored = None if split.holdout else header
+    ticks = make_queries(job, options)
+    job.run("metres")
+    job.run("evaluation/errors")
+    notes = [*split.notes, *ticks.notes, *score_rivals(job, stored, options.hit_m)]
+    described = {"holdout": split.holdout, "scored": split.scored, "every_s": ticks.every_s, "notes": notes}
+    if stored:
+        yield from _score(job, stored, described)
         return
     for method in methods:
         usual = TrainOptions(options.source, options.model, method, timezone)
         like = stored_options(header, options.source) if header and header.method == method else usual
         with rehearsed(job, like) as rehearsal:
-            yield from _score(job, rehearsal)
+            yield from _score(job, rehearsal, described)
 
 
 def stored_model(job: Job, options: EvaluateOptions) -> Header | None:
     """A holdout needs no model, but a name that the caller chose must be that of one."""
+    headers = headers_of(job)
     try:
-        return find_header(headers_of(job), options.model, "destinations")
+        return find_header(headers, options.model, "destinations")
     except UsageError:
-        if (options.holdout or options.compare or options.method) and options.model == EvaluateOptions().model:
+        has_none = options.holdout is None and not any(header.part == "destinations" for header in headers)
+        holds_out = options.holdout or options.compare or options.method or has_none
+        if holds_out and options.model == EvaluateOptions().model:
             return None
         raise
 
@@ -60,28 +73,13 @@ def _methods(options: EvaluateOptions, header: Header | None) -> list[str]:
     return method_names() if options.compare else [options.method or (header or TrainOptions()).method]
 
 
-def _choose_test_trips(job: Job, options: EvaluateOptions) -> None:
-    """Make the job's table `test_trips`, and leave in its `source` only the trips to train on."""
-    counts = job.row("evaluation/test_trips")
-    if not counts["candidates"]:
-        raise UsageError(f"no trip in {options.source} is finished, so there are no destinations to score against")
-    if options.holdout and not counts["earlier"]:
-        raise UsageError(f"a holdout of {options.holdout:g} leaves no finished trip in {options.source} to train on")
-    job.variables["candidates"] = counts["candidates"]
-    job.run("evaluation/earlier_trips")
-    job.run("metres")
-    job.run("evaluation/scores")
-
-
-def _score(job: Job, header: Header) -> Iterator[Header]:
+def _score(job: Job, header: Header, described: dict[str, object]) -> Iterator[Header]:
     """Add a model's rows to the job's table `figures`, and yield it while its $predictor lives."""
-    job.report(f"Scoring {header.method}", 0)
+    job.report(f"Scoring {header.method}")
     job.variables["model"] = header.model
     predictor = Handle(DestinationPredictor(job, header))
     job.variables |= {"predictor": predictor.number, "grid": job.lend(predictor.value.basis.grids["destination"].grid)}
     job.run("evaluation/warm_up").fetchall()
-    for done, share in enumerate(SHARES, 1):
-        job.run("evaluation/score", share=share)
-        job.report(f"Scoring {header.method}", done / len(SHARES))
-    job.run("evaluation/figures", method=header.method)
+    job.run("evaluation/scores")
+    job.run("evaluation/figures", method=header.method, **described)
     yield header

@@ -14,7 +14,7 @@ RIVAL_COLOURS = (ORANGE, GREEN, "#8e5bb5", "#b5485b")
 
 
 def error_chart(figures: list[Row], own_method: str, error: str, label: str) -> figure:
-    """One of evaluate_model's errors by completed share, for each method and for the last fix."""
+    """One of evaluate_model's errors by completed share, for each method, nearest neighbours and the last fix."""
     plot, colours = _chart("share of the trip completed", label, x_range=(0.05, 0.95)), cycle(RIVAL_COLOURS)
     cuts = sorted((row for row in figures if row["share"] is not None), key=lambda row: row["method"] != own_method)
     for method, group in groupby(cuts, lambda row: row["method"]):
@@ -23,6 +23,8 @@ def error_chart(figures: list[Row], own_method: str, error: str, label: str) -> 
         _series(
             plot, method, shares, [row[error] for row in rows], BLUE if is_own else next(colours), 3 if is_own else 1.5
         )
+    if None not in (neighbours := [row[f"neighbours_{error}"] for row in rows]):
+        _series(plot, "nearest neighbours", shares, neighbours, INK, 1.5, "dotted")
     _series(plot, "the last fix", shares, [row[f"last_fix_{error}"] for row in rows], MUTED, 1.5, "dashed")
     plot.xaxis[0].update(formatter=NumeralTickFormatter(format="0%"), ticker=shares)
     plot.y_range.update(start=0)

@@ -5,7 +5,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from stpme_db.destinations.methods import method_names
 from stpme_db.engine.job import Job
 from stpme_db.engine.store import Header, find_header, headers_of
 from stpme_db.evaluation.options import EvaluateOptions
@@ -16,10 +15,9 @@ from stpme_db.training_trips import prepare_trips
 Row = dict[str, Any]
 
 MOST_CELLS, MOST_FLOWS, MOST_ROAD_PIECES = 4000, 40, 80_000  # which keep the page to a few megabytes
-SHOWN_TRIPS, SCORED_TRIPS, ENOUGH_UNSEEN_TRIPS = 12, 20_000, 200
+SHOWN_TRIPS, SCORED_TRIPS = 12, 20_000
 TRACE_FIXES = 2_000_000
 ROAD_HOURS = [3, 8, 13, 18]
-BASELINE = "markov2"
 
 
 @dataclass
@@ -55,16 +53,10 @@ def collect(job: Job, options: ReportOptions) -> Contents:
 
 
 def _add_evaluation(job: Job, contents: Contents, source: str, compare: bool) -> None:
-    """Score the model itself where the source has trips that it has not seen, and otherwise one trained like it."""
     header = contents.header
     prepare_trips(job, header.timezone)
     contents.traces = job.table("report/traces", most_fixes=TRACE_FIXES)
-    methods = None
-    if not compare and job.row("report/unseen_trips")["trips"] >= ENOUGH_UNSEEN_TRIPS:
-        job.con.execute("CREATE OR REPLACE TEMP TABLE source AS FROM unseen")
-    else:
-        methods = method_names() if compare else sorted({header.method, BASELINE})
-    for trained in scored(job, EvaluateOptions(source, header.model, max_trips=SCORED_TRIPS), methods):
+    for trained in scored(job, EvaluateOptions(source, header.model, compare=compare, max_trips=SCORED_TRIPS)):
         if trained.method == header.method:
             contents.moments = job.table("report/moments", trips=SHOWN_TRIPS).to_pylist()
     contents.figures = job.table("report/figures").to_pylist()

@@ -8,12 +8,17 @@ import msgspec
 import pyarrow as pa
 from msgspec import Struct
 
+from stpme_db.engine.handles import resolve
 from stpme_db.engine.job import Job
 from stpme_db.evaluation.options import EvaluateOptions
+from stpme_db.evaluation.rivals import Rival
 from stpme_db.evaluation.scoring import scored, stored_model
 from stpme_db.extension.catalog import procedure, udf
 from stpme_db.extension.functions.predictions import ARRIVAL, RANKING, arrive, rank
-from stpme_db.udfs.arrow_out import structs
+from stpme_db.udfs.arrow_in import read_trajectories
+from stpme_db.udfs.arrow_out import structs, with_nulls
+
+POINT = "STRUCT(lon DOUBLE, lat DOUBLE)"
 
 
 class Evaluated(Struct):
@@ -43,6 +48,17 @@ class Evaluated(Struct):
     holdout: float | None
     trained_on_trips: int
     note: str | None
+    scored: str
+    protocol: str
+    every_s: int | None
+    queries: int
+    too_early: float | None
+    neighbours_mean_miss_km: float | None
+    neighbours_median_miss_km: float | None
+    neighbours_hit: float | None
+    neighbours_time_error_s: float | None
+    group_by: str | None  # the column, in a group's row
+    group_value: str | None
 
 
 @procedure(writes="models")
@@ -60,6 +76,19 @@ def timed_answers(model: int, k: int, traj: pa.Array, object_id: pa.Array) -> pa
     ranking, predict_us = _timed(rank, model, k, traj, object_id)
     guess, estimate_us = _timed(arrive, model, traj, object_id)
     return structs(ranking=ranking, predict_us=predict_us, guess=guess, estimate_us=estimate_us)
+
+
+@udf(f"STRUCT(point {POINT}, first_guess {POINT}, left_s DOUBLE)", constants=1)
+def ask_neighbours(handle: int | None, traj: pa.Array) -> pa.Array:
+    """What nearest neighbours say of each trajectory; NULL if there is no such rival."""
+    if handle is None:
+        return pa.nulls(len(traj))
+    rival: Rival = resolve(handle)
+    trips, _, problems = read_trajectories(traj)
+    keys = rival.space.keys(trips, trips.offsets[1:] - 1)
+    answers = rival.neighbours.answer(rival.neighbours.search(keys, max(rival.sizes), rival.threads), rival.sizes)
+    point, first_guess = (structs(lon=lon, lat=lat) for lon, lat in map(rival.space.degrees, answers[:2]))
+    return with_nulls(structs(point=point, first_guess=first_guess, left_s=answers.left_s), problems)
 
 
 def _timed(function: Callable[..., pa.Array], *arguments: Any) -> tuple[pa.Array, pa.Array]:
