@@ -27,7 +27,7 @@ def measure(con: stpme_db.Connection, method: str) -> dict[str, float]:
     began = time.perf_counter()
     con.execute("SELECT estimate_arrival(traj) FROM (FROM test LIMIT 1)").fetchall()
     reading_s = time.perf_counter() - began
-    overall = stpme_db.evaluate_model(con, "test")[-1]
+    overall = stpme_db.evaluate_model(con, "test", protocol="shares")[-1]
     return {name: overall[name] for name in FIGURES} | {"training, s": trained["seconds"], "first query, s": reading_s}
 
 

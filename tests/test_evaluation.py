@@ -99,6 +99,7 @@ def test_the_clock_asks_long_trips_more_often_and_once_after_their_end(northward
     assert [(part["share"], part["queries"]) for part in by_share] == [(0.1, 2), (0.3, 1), (0.5, 1), (0.7, 1), (0.9, 2)]
     expected = {
         "queries": 7,
+        "arrived_share": 2 / 7,
         "last_fix_mean_miss_km": (0.1 + 0.08 + 0.05 + 0.03 + 0 + 0.02 + 0) * km / 7,
         "last_fix_time_error_s": (1000 + 800 + 500 + 300 + 0 + 200 + 0) / 7,
         "neighbours_mean_miss_km": 2 * 0.08 * km / 7,  # every past trip went the whole way
@@ -156,6 +157,20 @@ def test_cells_and_times_are_those_of_the_public_functions(tested):
     ours = [half[name] for name in ("cell_accuracy", "last_fix_cell_accuracy", "within_times")]
     assert ours == pytest.approx([accuracy, last_fix, within], abs=1e-4)
     assert half["ranked_time_error_s"] == pytest.approx(ranked_s, abs=0.01)
+
+
+def test_arrived_and_the_ranked_bounds_are_those_of_the_public_functions(referee, city):
+    scorer, _, test = referee
+    stpme_db.train_model(city)
+    scorer.ask_by_the_clock(city, test, 120)
+    share, brier = city.execute("""SELECT avg(ended), avg((estimate_arrival(traj, object_id).arrived - ended) ** 2)
+        FROM (SELECT *, (traj[-1].ts = goal.ts)::INT AS ended FROM queries) AS asked""").fetchall()[0]
+    (within,) = city.execute("""SELECT avg((goal.ts BETWEEN earliest AND latest)::INT)
+        FROM queries, predict_destination(traj, object_id := object_id)
+        WHERE cell_id = cell_of(goal.lon, goal.lat)""").fetchall()[0]
+    row = stpme_db.evaluate_model(city, "test", every_s=120)[-1]
+    ours = [row[name] for name in ("arrived_share", "arrived_brier", "ranked_within_times")]
+    assert ours == pytest.approx([share, brier, within], abs=1e-4)
 
 
 def test_trips_that_the_model_has_seen_are_left_out_unless_asked_for(tested):

@@ -37,6 +37,9 @@ CREATE TABLE stpme_evaluations (
     every_s BIGINT,  -- the seconds between ticks of the clock
     queries BIGINT,
     too_early DOUBLE,  -- how often estimate_arrival's time is before the trip's end; it should be 0.5
+    ranked_within_times DOUBLE,  -- within_times for the ranked rows that came true
+    arrived_share DOUBLE,  -- the share of queries whose trip was already over
+    arrived_brier DOUBLE,  -- the mean squared error of `arrived`; never saying so would score arrived_share
     neighbours_mean_miss_km DOUBLE,  -- each neighbours_* is the same figure for nearest neighbours
     neighbours_median_miss_km DOUBLE,
     neighbours_hit DOUBLE,

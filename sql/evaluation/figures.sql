@@ -54,6 +54,9 @@ means AS (
         avg(too_early::INTEGER) AS too_early,
         avg(within_radius::INTEGER) AS within_radius,
         avg(within_times::INTEGER) AS within_times,
+        avg(ranked_within_times::INTEGER) AS ranked_within_times,
+        avg(arrived::INTEGER) AS arrived_share,
+        avg((arrived_probability - arrived::INTEGER) ** 2) AS arrived_brier,
         round(avg(predict_us), 2) AS predict_us,
         round(avg(estimate_us), 2) AS estimate_us
     FROM parts

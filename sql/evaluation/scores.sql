@@ -16,10 +16,12 @@ SELECT
     stpme_cell_in_grid($grid, here.lon, here.lat) = true_cell AS last_fix_came_true,
     seconds_between(guess.ts, truth.ts) AS time_error_s,
     guess.ts < truth.ts AS too_early,
-    [seconds_between(cell.arrival_ts, truth.ts) FOR cell IN ranking IF cell.cell_id = true_cell][1]
-        AS ranked_time_error_s,
+    seconds_between(true_row.arrival_ts, truth.ts) AS ranked_time_error_s,
+    truth.ts BETWEEN true_row.earliest AND true_row.latest AS ranked_within_times,
+    here.ts = truth.ts AS arrived,
+    guess.arrived AS arrived_probability,
     miss_m <= guess.radius_m AS within_radius,
     truth.ts BETWEEN guess.earliest AND guess.latest AS within_times,
     predict_us,
     estimate_us
-FROM answers;
+FROM (SELECT *, [cell FOR cell IN ranking IF cell.cell_id = true_cell][1] AS true_row FROM answers);

@@ -24,8 +24,10 @@ CHECKS = (
     ("one of the first k hits", ".1%", "hit_at_k", None),
     ("within radius_m", ".1%", "within_radius", 0.8),
     ("within earliest to latest", ".1%", "within_times", 0.8),
+    ("the same, for ranked rows", ".1%", "ranked_within_times", 0.8),
     ("time too early", ".1%", "too_early", 0.5),
     ("calibration error", ".3f", "calibration_error", 0.0),
+    ("Brier score of arrived", ".3f", "arrived_brier", 0.0),
 )
 
 

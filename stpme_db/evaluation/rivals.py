@@ -25,7 +25,7 @@ class Rival(NamedTuple):
 
 
 def score_rivals(job: Job, stored: Header | None, hit_m: float) -> list[str]:
-    """Make the job's table `rival_scores`, and return notes. `stored` is the model scored, unless there is a holdout."""
+    """Make the job's table `rival_scores`, and return notes. `stored` is the model scored, or None in a holdout."""
     job.report("Scoring nearest neighbours")
     has_trips, notes = _find_past_trips(job, stored)
     rival = fit_neighbours(job, hit_m) if has_trips else None

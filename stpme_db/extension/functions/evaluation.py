@@ -53,6 +53,9 @@ class Evaluated(Struct):
     every_s: int | None
     queries: int
     too_early: float | None
+    ranked_within_times: float | None
+    arrived_share: float
+    arrived_brier: float | None
     neighbours_mean_miss_km: float | None
     neighbours_median_miss_km: float | None
     neighbours_hit: float | None
