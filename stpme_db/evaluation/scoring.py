@@ -1,6 +1,6 @@
 """Scoring one model after another on the same queries."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import msgspec
 
@@ -73,7 +73,7 @@ def _methods(options: EvaluateOptions, header: Header | None) -> list[str]:
     return method_names() if options.compare else [options.method or (header or TrainOptions()).method]
 
 
-def _score(job: Job, header: Header, described: dict[str, object]) -> Iterator[Header]:
+def _score(job: Job, header: Header, described: Mapping[str, object]) -> Iterator[Header]:
     """Add a model's rows to the job's table `figures`, and yield it while its $predictor lives."""
     job.report(f"Scoring {header.method}")
     job.variables["model"] = header.model
