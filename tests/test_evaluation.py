@@ -117,6 +117,8 @@ def test_the_tick_follows_the_trips_and_bounds_the_queries(northwards, monkeypat
     row = stpme_db.evaluate_model(northwards, "test", every_s=100)[-1]
     assert (row["every_s"], row["queries"]) == (500, pytest.approx(88, abs=5))
     assert "asked every 500 s" in row["note"]
+    monkeypatch.setattr(queries, "MOST_FIXES", 200)  # so few that most trips are never asked about
+    assert "asked every 1,320 s" in stpme_db.evaluate_model(northwards, "test")[-1]["note"]
 
 
 def test_by_the_clock_agrees_with_the_referee(referee, con):

@@ -36,8 +36,9 @@ def _ask_by_the_clock(job: Job, given_s: int | None) -> Ticks:
     every_s = wanted_s * math.ceil(least_s / wanted_s) if given_s else max(wanted_s, math.ceil(least_s))
     if not job.row("evaluation/ask_by_the_clock", every_s=every_s, interval_s=board["interval_s"])["queries"]:
         raise UsageError(f"no trip is under way at any tick, with one every {every_s:,} s; give a smaller every_s")
-    slowed = f"asked every {every_s:,} s, to bound the work: lower max_trips to ask more often"
-    return Ticks(every_s, [slowed] if given_s and every_s > given_s else [])
+    is_slowed = every_s > (given_s or max(wanted_s, board["typical_s"]))
+    slowed = f"asked every {every_s:,} s, to bound the work: fewer or shorter trips would be asked more often"
+    return Ticks(every_s, [slowed] if is_slowed else [])
 
 
 def read_groups(job: Job, options: EvaluateOptions, timezone: str) -> None:
