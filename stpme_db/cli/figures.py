@@ -50,7 +50,7 @@ def show_headline(rows: list[Row]) -> None:
     first = overall[0]
     asked = f"every {first['every_s']:,} s by the clock" if first["every_s"] else "at five shares of their duration"
     click.echo(f"Scored {first['scored']}.")
-    click.echo(f"{first['trips']:,} trips, asked about {asked}: {first['queries']:,} queries.")
+    click.echo(f"{first['trips']:,} trips, queried {asked}: {first['queries']:,} queries.")
     lines = (
         [label, *(_text(row[own], spec) for row in overall), *(_text(first[rival], spec) for rival in rivals)]
         for label, spec, own, *rivals in ERRORS
