@@ -31,7 +31,7 @@ def db(demo, tmp_path):
 def test_the_demo_shows_predictions_beside_the_truth_and_overwrites_nothing(demo):
     file, result = demo
     assert result.returncode == 0, result.stderr
-    assert all(word in result.stdout for word in ("predicted", "went_to", "Airport", "last_fix_miss_km"))
+    assert all(word in result.stdout for word in ("predicted", "went_to", "Airport", "nearest neighbours"))
     assert "exists" in stpme("demo", file).stderr
 
 
