@@ -13,4 +13,5 @@ COMMENT ON TABLE stpme_models IS 'One row for each part (destinations, roads) of
 
 INSERT INTO stpme_models
 SELECT
-    $model, $method, $options, $timezone, $format, $part, hash($method, $options, $timezone, $hashes) >> 11, $source;
+    $model, $method, $options, $timezone, $format, $part,
+    stpme_digest($model, $method, $options, $timezone, $hashes::BIGINT[]) >> 10, $source;

@@ -1,4 +1,4 @@
-"""Keys for objects and trips. They are stored with models, so unlike DuckDB's hash they must never change."""
+"""Keys for objects, trips and other values. They are stored, so unlike DuckDB's hash they must never change."""
 
 import numpy as np
 
@@ -42,3 +42,40 @@ def fingerprint_trips(trajectories: Trajectories, fingerprints: Ints) -> None:
             position = np.int64(round(lon[i] * 1e7) * 2**31 + round(lat[i] * 1e7))
             state = mix(mix(state, ts[i]), position)  # type: ignore[arg-type]
         fingerprints[trip] = state
+
+
+@kernel
+def fold_values(offsets: Ints, values: Ints, keys: Ints) -> None:
+    """A hash of each run of values, which depends on their order."""
+    for i in range(len(keys)):
+        key = offsets[i + 1] - offsets[i]
+        for at in range(offsets[i], offsets[i + 1]):
+            key = mix(key, values[at])
+        keys[i] = key
+
+
+@kernel
+def fold_bytes(offsets: Ints, data: Bytes, keys: Ints) -> None:
+    """The same for runs of bytes. Mixing in seven at a time makes it quick on long texts."""
+    for i in range(len(keys)):
+        key, end = offsets[i + 1] - offsets[i], offsets[i + 1]
+        for start in range(offsets[i], end, 7):
+            word = 0
+            for at in range(start, min(start + 7, end)):
+                word = word << 8 | np.int64(data[at])  # type: ignore[assignment]
+            key = mix(key, word)
+        keys[i] = key
+
+
+@kernel
+def mix_into(keys: Ints, values: Ints) -> None:
+    for i in range(len(keys)):
+        keys[i] = mix(keys[i], values[i])
+
+
+def number_key(number: float) -> int:
+    """An unsigned hash of a number's bits. It equals DuckDB 2.0's `hash` of a DOUBLE, which format 1 stored."""
+    bits = int(np.float64(number).view(np.uint64))
+    for _ in range(2):
+        bits = (bits ^ bits >> 32) * 0xD6E8FEB86659FD93 % 2**64
+    return bits ^ bits >> 32

@@ -12,8 +12,10 @@ import duckdb
 from stpme_db.engine.formats import FORMAT_VERSION, record_format, refuse_newer, stored_format
 from stpme_db.engine.job import SQL_FOLDER, Job
 from stpme_db.engine.names import name_parts, quoted
+from stpme_db.udfs.digests import digests
 from stpme_db.udfs.errors import UsageError
 
+HASHED_ROWS = 32_768  # at a time
 PARTS = ("destinations", "roads")
 MADE_BY = {"destinations": "CALL train_model('trips')", "roads": "CALL load_roads('city.osm.pbf')"}
 
@@ -90,8 +92,8 @@ def seal(
     Its version is a hash of all that they hold or, to spare reading them, of `hashes` that determine it.
     """
     model, options = job.variables["model"], json.dumps(settings, sort_keys=True)
-    hashes = hashes or [job.row("engine/table_hash", table=table)["hash"] for table in tables_of(job, part)]
-    hashes = [value for value in hashes if value is not None]  # another method's tables change nothing
+    hashes = hashes or [_table_hash(job, table, model) for table in tables_of(job, part)]
+    hashes = [value for value in hashes if value]  # another method's tables change nothing
     job.run("engine/remove_header", part=part)
     job.run(
         "stpme_models",
@@ -104,6 +106,12 @@ def seal(
         source=source,
     )
     return find_header(headers_of(job), model, part)
+
+
+def _table_hash(job: Job, table: str, model: str) -> int:
+    """Of a model's rows, whatever their order; 0 if it has none. A UDF's small batches would take twice as long."""
+    rows = job.con.sql(f"SELECT * EXCLUDE (model) FROM {quoted(table)} WHERE model = ?", params=[model])
+    return sum(int(digests(batch.columns).sum()) for batch in rows.to_arrow_reader(HASHED_ROWS)) % 2**63
 
 
 def remove(job: Job, model: str, part: str) -> None:

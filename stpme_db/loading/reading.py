@@ -106,6 +106,10 @@ class Reading:
     def has_trip_ids(self) -> bool:
         return self.has("trip_id") or self.has_trip_a_row
 
+    @property
+    def makes_up_trip_ids(self) -> bool:
+        return any(sheet.is_trip_a_row and "trip_id" not in sheet.names for sheet in self.roles)
+
     def _read_leniently(self, sheet: Sheet, objects: dict[str, str], error: Exception) -> None:
         if type(error) not in (duckdb.Error, duckdb.InvalidInputException):  # what DuckDB's readers raise
             raise error

@@ -51,11 +51,10 @@ def with_fixes_unnested(sheet: Sheet) -> Sheet:
         traj = FunctionExpression("stpme_traj_of_text", traj)
     elif kind.id != "list" or kind.child.id != "struct":
         return sheet
-    rows = sheet.rows.select(
-        duckdb.StarExpression(),
-        FunctionExpression("hash", sheet.columns[name]).alias("stpme_row"),
-        FunctionExpression("unnest", FunctionExpression("stpme_never_empty", traj)).alias("stpme_fix"),
-    )
+    key = FunctionExpression("stpme_digest", sheet.columns[name]).alias("stpme_row")
+    fix = FunctionExpression("unnest", FunctionExpression("stpme_never_empty", traj)).alias("stpme_fix")
+    # In one SELECT, the key would be computed again for each fix.
+    rows = sheet.rows.select(duckdb.StarExpression(), key).select(duckdb.StarExpression(), fix)
     others = {other: value for other, value in sheet.columns.items() if other != name}
     fields = dict(_fields(name, column("stpme_fix"), rows.types[-1]))
     return sheet._replace(rows=rows, columns=others | fields, row_key=column("stpme_row"))

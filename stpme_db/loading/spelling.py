@@ -23,7 +23,7 @@ def spell_out(job: Job, sheet: Sheet, roles: Roles, options: LoadOptions) -> Non
     if "date" in roles.names:
         given["ts"] = FunctionExpression("stpme_date_and_time", given["date"], given["ts"])
     if roles.is_trip_a_row and "trip_id" not in roles.names and options.trip_rule == "auto":
-        own_key = FunctionExpression("hash", given["geometry"], given["lon"], given["ts"])
+        own_key = FunctionExpression("stpme_digest", given["geometry"], given["lon"], given["ts"])
         given["trip_id"] = FunctionExpression("stpme_row_key", own_key if sheet.row_key is None else sheet.row_key)
     is_porto = set(map(words_of, sheet.columns)) >= PORTO_COLUMNS
     interval_s = options.interval_s or (PRESETS["porto"]["interval_s"] if is_porto else None)

@@ -29,6 +29,8 @@ def store(reading: Reading, writer: Job, target: Target) -> Stored:
     writer.variables, writer.tables = job.variables, job.tables
     writer.con.register("new_files", target.admit(reading))
     finishes = target.is_added_to and reading.has("finished")
+    if target.is_added_to and reading.makes_up_trip_ids:
+        _take_earlier_trip_ids(job)
     if finishes:
         writer.con.register("ended_logs", job.table("trips/storing/ended_logs"))
     if target.is_added_to:
@@ -64,6 +66,11 @@ def _start_anew(writer: Job) -> None:
     writer.create_all("trips")
     writer.run("trips/storing/start_anew")
     writer.run("trips/stpme_trips_tables")
+
+
+def _take_earlier_trip_ids(job: Job) -> None:
+    if job.row("trips/storing/oldest_format")["format_version"] == 1:
+        job.run("trips/storing/earlier_trip_keys", **job.row("trips/storing/span"))
 
 
 def _drop_already_loaded(reading: Reading) -> int:

@@ -6,6 +6,10 @@ from datetime import datetime
 
 METHODS = ("stpme", "markov2", "subsyn", "matching")  # each has a model of its name; the others are of stpme_plus
 FLEETS = {"default": "taxis", "ferries": "ferries", "cabs": "cabs"} | dict.fromkeys(METHODS, "taxis")
+# Stands for a later DuckDB: a macro in the database hides the built-in function from every connection.
+OTHER_HASH = "CREATE MACRO hash(a) AS system.main.hash(7, a), " + ", ".join(
+    f"({names}) AS system.main.hash(7, {names})" for names in (", ".join("abcdefghijklmnop"[:n]) for n in range(2, 17))
+)
 OBJECTS = {"": "NULL", " with object_id": "object_id"}
 ROAD_TRIPS = "(FROM asked WHERE fleet = 'taxis' AND number % 4 = 0 AND len(traj) > 2)"
 

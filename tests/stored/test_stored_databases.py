@@ -6,7 +6,7 @@ docs/architecture.md. Never make a folder format_* again.
 
 import duckdb
 import pytest
-from stored_answers import FLEETS, columns_of, contents
+from stored_answers import FLEETS, OTHER_HASH, columns_of, contents
 from trips import dicts, rows, value
 
 import stpme_db
@@ -85,6 +85,7 @@ def test_the_views_have_rows(stored, written):
 
 def test_the_same_files_add_nothing(database, record):
     with stpme_db.connect(database) as con:
+        con.execute(OTHER_HASH)
         for table, arguments in 2 * list(record["loads"].items()):
             outcomes = dicts(con, f"CALL load_trips({arguments}, table_name := '{table}')")
             assert (outcomes[0]["outcome"], outcomes[0]["fixes"]) == ("kept", 0), table
@@ -93,8 +94,10 @@ def test_the_same_files_add_nothing(database, record):
 
 
 def test_a_file_cannot_be_read_again_in_another_way(database):
-    with stpme_db.connect(database) as con, pytest.raises(duckdb.Error, match="is in vans already with timezone"):
-        con.duckdb.execute("CALL load_trips('logs/vans.csv', timezone := 'UTC', table_name := 'vans')").fetchall()
+    with stpme_db.connect(database) as con:
+        con.execute(OTHER_HASH)
+        with pytest.raises(duckdb.Error, match="is in vans already with timezone"):
+            rows(con.duckdb, "CALL load_trips('logs/vans.csv', timezone := 'UTC', table_name := 'vans')")
 
 
 def test_a_database_of_trips_alone_can_be_trained(files):

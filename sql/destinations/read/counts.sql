@@ -3,7 +3,9 @@
 WITH states AS (SELECT cell_id, number FROM numbered_cells WHERE grid = 'state'),
 transitions AS NOT MATERIALIZED (FROM stpme_transitions WHERE model = $model AND target = $target),
 thinned AS (
-    SELECT *, floor(trips * kept_share + hash(timeslot, previous_cell, cell_id, to_cell) % 4096 / 4096) AS kept
+    SELECT *, floor(
+        trips * kept_share + if(kept_share < 1, stpme_digest(timeslot, previous_cell, cell_id, to_cell) % 4096 / 4096, 0)
+    ) AS kept
     FROM transitions, (SELECT least($most_steps / sum(trips), 1) AS kept_share FROM transitions)
 )
 SELECT

@@ -28,5 +28,7 @@ WHERE model = $model AND NOT finished AND (fingerprint, object_id) IN (SELECT (f
 DELETE FROM stpme_synthesized
 WHERE model = $model AND NOT finished AND (fingerprint, object_id) IN (SELECT (fingerprint, object_id) FROM superseded);
 
-SELECT count(*) AS new_trips, (sum(hash(fingerprint, trip_id, object_id, finished)) % 9223372036854775807)::BIGINT AS hash
+SELECT
+    count(*) AS new_trips,
+    (sum(stpme_digest(fingerprint, trip_id, object_id, finished)) % 9223372036854775807)::BIGINT AS hash
 FROM training_trips;

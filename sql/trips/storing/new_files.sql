@@ -1,7 +1,7 @@
 -- One row for each file with a usable fix, with the columns of stpme_loaded_files.
 SELECT
     ($files::VARCHAR[])[file + 1] AS file,
-    hash(min(lon + lat)) AS first_place,
+    stpme_place_key(min(lon + lat)) AS first_place,
     ($objects::VARCHAR[])[file + 1] AS object_id,
     $options AS options,
     ($layouts::VARCHAR[])[file + 1] AS layout,

@@ -6,7 +6,7 @@ import pyarrow as pa
 from stpme_db.engine.handles import resolve
 from stpme_db.extension.catalog import udf
 from stpme_db.udfs import measures
-from stpme_db.udfs.arrow_in import read_fields, read_floats, read_objects, read_trajectories
+from stpme_db.udfs.arrow_in import read_fields, read_floats, read_trajectories
 from stpme_db.udfs.arrow_out import lists, structs, timestamps, with_nulls
 from stpme_db.udfs.clock import UTC_CLOCK
 from stpme_db.udfs.errors import Problem, UsageError
@@ -21,11 +21,6 @@ def clean_trip(clock: int | None, traj: pa.Array) -> pa.Array:
     measures.measure_reaches(trips, reaches_m)
     fixes = lists(trips.offsets, structs(ts=timestamps(trips.ts), lon=trips.lon, lat=trips.lat))
     return with_nulls(structs(traj=fixes, fingerprint=fingerprints, reach_m=reaches_m), problems)
-
-
-@udf("BIGINT")
-def object_key(object_id: pa.Array) -> pa.Array:
-    return pa.array(read_objects(object_id))
 
 
 @udf("DOUBLE")
