@@ -71,7 +71,7 @@ class Experiments:
         print(f"{method}, n = {n}, {options}", file=sys.stderr)
         cell_fixes = n and max(round(n * self.scale), 1)
         options |= {"cell_fixes": cell_fixes, "synthesis_steps": 5_000_000}  # the paper has no bound, so raise ours
-        trained = stpme_db.train_model(self.con, "train", method=method, **options)
+        trained = stpme_db.train_model(self.con, "train", method=method, calibrate=False, **options)
         self.con.execute("CHECKPOINT")  # frees the rows of the model before
         *by_share, figures = stpme_db.evaluate_model(self.con, "test", k=1, protocol="shares")
         next_cell = self.value(NEXT_CELL_ACCURACY) if method in ("stpme", "markov2") else None

@@ -23,7 +23,7 @@ with stpme_db.connect() as con:
     con.execute("CREATE TABLE trips AS FROM given ANTI JOIN later USING (trip_id)")
     rows = []
     for name, options in CHOICES.items():
-        stpme_db.train_model(con, method="stpme", **options)
+        stpme_db.train_model(con, method="stpme", calibrate=False, **options)
         overall = stpme_db.evaluate_model(con, "later", protocol="shares")[-1]
         rows.append([name, *(f"{overall[figure]:.4g}" for figure in FIGURES)])
         if not options:

@@ -40,6 +40,9 @@ class TrainOptions(Struct, frozen=True):
         int, Meta(ge=1, le=50_000_000, description="Of trips with more steps than this, synthesis takes a sample.")
     ] = 1_000_000
     location_entropy: Annotated[bool, Meta(description="Whether stpme weighs cells by entropy (Eq. 10).")] = True
+    calibrate: Annotated[
+        bool, Meta(description="Whether stpme, markov2, subsyn and matching are made true for queries by the clock.")
+    ] = True
 
 
 class UpdateOptions(Struct, frozen=True):

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 import stpme_db
 from stpme_db.demo.city import City
 from stpme_db.udfs import quadtree
-from stpme_db.udfs.answers import NO_CELL, empty_ranking
+from stpme_db.udfs.chances import empty_chances
 from stpme_db.udfs.rivals import matching, subsyn
-from stpme_db.udfs.rivals.chances import Found, empty_chances, write_ranking
+from stpme_db.udfs.rivals.chances import likeliest_first
 from stpme_db.udfs.rivals.reach import UNREACHED, Moves, first_order, reach
 
 RIVALS = ["markov2", "matching", "subsyn"]
@@ -65,11 +65,11 @@ def past_steps(con):
 @given(st.lists(st.integers(1, 9), min_size=1, max_size=40), st.integers(1, 45))
 def test_the_likeliest_are_those_of_a_sort(weights, k):
     size = len(weights)
-    chances, ranking = empty_chances(size), empty_ranking(1, k)
+    chances = empty_chances(size)
     chances.listed[:size], chances.chance[:] = np.arange(size)[::-1], weights
-    write_ranking(chances, Found(size, 0.0, 0.0), ranking, 0)
+    likeliest_first(chances, size, k)
     expected = sorted(range(size), key=lambda cell: -weights[cell])
-    assert ranking.cell[0].tolist() == (expected + [NO_CELL] * k)[:k]
+    assert chances.listed[: min(k, size)].tolist() == expected[:k]
 
 
 @given(st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=12), min_size=1, max_size=8), st.data())
@@ -106,7 +106,7 @@ def test_matching_has_no_answer_without_a_match(con):
 
 
 def test_matching_is_a_scan_of_all_trips(city):
-    stpme_db.train_model(city, method="matching")
+    stpme_db.train_model(city, method="matching", calibrate=False)
     city.register("unseen", City().trips(100, seed=1))
     city.execute("INSERT INTO live SELECT -trip_id, NULL, trip_prefix(traj, 0.6) FROM unseen")
     steps, answered = past_steps(city), 0
@@ -130,7 +130,7 @@ def test_matching_is_a_scan_of_all_trips(city):
 def test_matching_samples_many_matches_evenly(con):
     con.execute(f"""CREATE TABLE trips AS SELECT [{{ts: fix.ts + to_days(day), lon: fix.lon, lat: fix.lat}} FOR fix IN
         if(day % 4 = 0, {traj("abcn")}, {traj("abcs")})] AS traj FROM range(4000) AS days (day)""")
-    stpme_db.train_model(con, method="matching", cell_fixes=1)
+    stpme_db.train_model(con, method="matching", cell_fixes=1, calibrate=False)
     assert chances_after(con, "ab") == pytest.approx({"s": 0.75, "n": 0.25}, abs=0.002)
 
 

@@ -1,13 +1,22 @@
 """Prediction with the timed second-order Markov model (Eq. 9 and 10)."""
 
 import math
-from statistics import NormalDist
 
-import numpy as np
-
-from stpme_db.udfs.answers import COVERAGE, NO_CELL
+from stpme_db.udfs.answers import NO_CELL
 from stpme_db.udfs.backoff import PRIOR, Backoff
+from stpme_db.udfs.calibration import Calibration, Inputs, cell_here
+from stpme_db.udfs.chances import (
+    ENOUGH_CHANCE,
+    RADIUS_HOLDS,
+    SPARE,
+    Chances,
+    Estimate,
+    Found,
+    empty_chances,
+    with_listed,
+)
 from stpme_db.udfs.clock import SECOND, timeslot
+from stpme_db.udfs.counted_answers import write_arrival, write_ranking
 from stpme_db.udfs.entry import (
     ArrivalBatch,
     RankingBatch,
@@ -18,7 +27,7 @@ from stpme_db.udfs.entry import (
     finish_ranking,
 )
 from stpme_db.udfs.grid import OUTSIDE, deepest_node
-from stpme_db.udfs.jit import Floats, Ints, allocating_kernel, inner_kernel, kernel
+from stpme_db.udfs.jit import Floats, Ints, inner_kernel, kernel
 from stpme_db.udfs.least_miss import least_miss
 from stpme_db.udfs.ordered import count_up_to
 from stpme_db.udfs.quadtree import FINEST_LEVEL, finest_cell
@@ -26,21 +35,18 @@ from stpme_db.udfs.sequences import StateSpace, last_step
 from stpme_db.udfs.trajectories import Trajectories
 
 LONGEST_CHAIN = FINEST_LEVEL + 4
-ENOUGH_CHANCE = 0.98  # the point and the radius are taken from cells that hold at least this much
-# Counting steps favours long trips and smoothing widens the tails, so this much holds the truth 80 times in 100.
-RADIUS_HOLDS = 0.7
-DEVIATIONS = NormalDist().inv_cdf((1 + COVERAGE) / 2)
 
 
 @inner_kernel
-def _context_of(space: StateSpace, model: Backoff, trajectories: Trajectories, trip: int) -> tuple[int, int, float]:
-    """The most exact context that training saw, the trip's cell, and the seconds it has spent there."""
+def _context_of(space: StateSpace, model: Backoff, trajectories: Trajectories, trip: int) -> tuple[int, Found]:
+    """The most exact context that training saw, and what goes with its chances, of which none are listed yet."""
     last = trajectories.offsets[trip + 1] - 1
     node = deepest_node(space.grid, finest_cell(trajectories.lon[last], trajectories.lat[last]))
     cell = node if node < space.grid.size else OUTSIDE
     previous, entry = (OUTSIDE, last) if cell == OUTSIDE else last_step(space.grid, trajectories, trip, cell)
     slot, context = timeslot(space.clock, space.timeslots, trajectories.ts[entry]), model.of_node[node]
-    if context == PRIOR and slot < len(model.of_timeslot):
+    is_new_timeslot = slot >= len(model.of_timeslot) or model.of_timeslot[slot] == PRIOR
+    if context == PRIOR and not is_new_timeslot:
         context = model.of_timeslot[slot]
     for key in (previous, slot):
         first = model.contexts[context]["first_child"]
@@ -48,36 +54,32 @@ def _context_of(space: StateSpace, model: Backoff, trajectories: Trajectories, t
         if found == 0 or model.keys[first + found - 1] != key:
             break
         context = first + found - 1
-    return context, cell, (trajectories.ts[last] - trajectories.ts[entry]) / SECOND
-
-
-@kernel
-def seconds_left(log_s: float, spent_s: float) -> float:
-    """Times were counted from entering the cell. A trip that is overdue still has some way to go."""
-    seconds = math.exp(log_s) - 1
-    return max(seconds - spent_s, seconds / 4, 0.0)
+    log_s, spent_s = float(model.contexts[context]["log_s"]), (trajectories.ts[last] - trajectories.ts[entry]) / SECOND
+    variance = max(model.contexts[context]["log_s_squared"] - log_s * log_s, 0.0)
+    return context, Found(0, model.size, variance, spent_s, cell, is_new_timeslot and space.timeslots > 0)
 
 
 @inner_kernel
-def _probability_of(model: Backoff, context: int, cell: int) -> float:
+def _entry_of(model: Backoff, context: int, cell: int) -> tuple[float, float]:
+    """The probability of a cell, and its `log_s`."""
     scale = 1.0
     while context != OUTSIDE:
         here = model.contexts[context]
         for entry in model.entries[here["start"] : here["stop"]]:
             if entry["cell"] == cell:
-                return scale * entry["probability"]
+                return scale * entry["probability"], float(entry["log_s"])
         scale, context = scale * here["backoff"], here["parent"]
-    return 0.0
+    return 0.0, 0.0
 
 
 @inner_kernel
-def _next_likeliest(model: Backoff, context: int, read: Ints, taken: Ints, trip: int) -> tuple[int, float]:
+def _next_likeliest(model: Backoff, context: int, read: Ints, taken: Ints, mark: int) -> tuple[int, float]:
     """Merge the sorted entries along the chain of contexts: the best entry not yet taken, and its probability."""
     best, best_probability, scale, depth = NO_CELL, 0.0, 1.0, 0
     while context != OUTSIDE and scale > best_probability:
         here = model.contexts[context]
         entry = here["start"] + read[depth]
-        while entry < here["stop"] and taken[model.entries[entry]["cell"]] == trip:
+        while entry < here["stop"] and taken[model.entries[entry]["cell"]] == mark:
             entry += 1
         read[depth] = entry - here["start"]
         if entry < here["stop"] and scale * model.entries[entry]["probability"] > best_probability:
@@ -86,45 +88,70 @@ def _next_likeliest(model: Backoff, context: int, read: Ints, taken: Ints, trip:
     return best, best_probability
 
 
-@kernel
-def predict_cells(
-    scope: Scope, space: StateSpace, model: Backoff, moving_on: bool, work: Ints, batch: RankingBatch
-) -> None:
-    """The entry kernel of predict_destination or, with `moving_on`, of predict_next_cell.
-
-    Then the cells are state cells, and the trip's own is ruled out. `work` comes from `new_work`.
-    """
-    trajectories, _, ranking = begin_ranking(scope, batch)
-    read, taken = work[:LONGEST_CHAIN], work[LONGEST_CHAIN:]
-    for trip in range(len(ranking.cell)):
-        context, cell, spent_s = _context_of(space, model, trajectories, trip)
-        read[:], total = 0, 1.0
-        if moving_on and cell != OUTSIDE:
-            taken[cell], total = trip + 1, 1 - _probability_of(model, context, cell)
-        for rank in range(ranking.cell.shape[1]):
-            best, probability = _next_likeliest(model, context, read, taken, trip + 1)
-            entry = model.entries[best]
-            taken[entry["cell"]] = trip + 1
-            ranking.cell[trip, rank] = NO_CELL if best == NO_CELL else entry["cell"]
-            ranking.probability[trip, rank] = probability / total
-            ranking.seconds[trip, rank] = seconds_left(entry["log_s"], spent_s)
-            ranking.lon[trip, rank] = ranking.earliest_s[trip, rank] = ranking.latest_s[trip, rank] = math.nan
-    finish_ranking(scope, trajectories, batch)
-
-
-def new_work(model: Backoff) -> Ints:
-    return np.zeros(LONGEST_CHAIN + model.size, np.int64)
+def new_chances(model: Backoff) -> Chances:
+    """Its marks are how far each context of a chain has been read, and then the last mark put on each cell."""
+    return empty_chances(model.size, LONGEST_CHAIN + model.size)
 
 
 @inner_kernel
-def _list_chances(model: Backoff, context: int, taken: Ints, trip: int, cells: Ints, chances: Floats) -> int:
+def _list_likeliest(model: Backoff, context: int, ruled_out: int, most: int, mark: int, chances: Chances) -> int:
+    """List the likeliest cells in order, and return how many they are. `mark` must be new, and not 0."""
+    read, taken, total = chances.marks[:LONGEST_CHAIN], chances.marks[LONGEST_CHAIN:], 1.0
+    read[:] = 0
+    if ruled_out != OUTSIDE:
+        taken[ruled_out], total = mark, 1 - _entry_of(model, context, ruled_out)[0]
+    for listed in range(most):
+        best, probability = _next_likeliest(model, context, read, taken, mark)
+        if best == NO_CELL:
+            return listed
+        cell = chances.listed[listed] = model.entries[best]["cell"]
+        taken[cell], chances.chance[cell], chances.log_s[cell] = mark, probability / total, model.entries[best]["log_s"]
+    return most
+
+
+@inner_kernel
+def _add_here(model: Backoff, context: int, here: int, mark: int, chances: Chances) -> None:
+    """Fill in the chance of the destination cell that the trip is in, if it was not listed."""
+    if here != OUTSIDE and chances.marks[LONGEST_CHAIN + here] != mark:
+        chances.chance[here], chances.log_s[here] = _entry_of(model, context, here)
+
+
+@kernel
+def predict_cells(
+    scope: Scope,
+    space: StateSpace,
+    model: Backoff,
+    moving_on: bool,
+    calibration: Calibration,
+    inputs: Inputs,
+    chances: Chances,
+    batch: RankingBatch,
+) -> None:
+    """The entry kernel of predict_destination or, with `moving_on`, of predict_next_cell.
+
+    Then the cells are state cells, the trip's own is ruled out, and the calibration must not be a fitted one.
+    """
+    trips, _, ranking = begin_ranking(scope, batch)
+    most = ranking.cell.shape[1] + SPARE * calibration.is_fitted
+    for trip in range(len(ranking.cell)):
+        context, found = _context_of(space, model, trips, trip)
+        listed = _list_likeliest(model, context, found.state if moving_on else OUTSIDE, most, trip + 1, chances)
+        if calibration.is_fitted:
+            _add_here(model, context, cell_here(calibration, trips, trip), trip + 1, chances)
+        found = with_listed(found, listed)
+        write_ranking(calibration, inputs, scope.places, chances, found, trips, trip, ranking)
+    finish_ranking(scope, trips, batch)
+
+
+@inner_kernel
+def _list_chances(model: Backoff, context: int, taken: Ints, mark: int, cells: Ints, chances: Floats) -> int:
     """List the cells that hold nearly all of a context's probability, and return how many they are."""
     listed, total, scale = 0, 0.0, 1.0
     while context != OUTSIDE and total < ENOUGH_CHANCE:
         here = model.contexts[context]
         for entry in model.entries[here["start"] : here["stop"]]:
-            if taken[entry["cell"]] != trip:
-                taken[entry["cell"]] = trip
+            if taken[entry["cell"]] != mark:
+                taken[entry["cell"]] = mark
                 cells[listed], chances[listed] = entry["cell"], scale * entry["probability"]
                 total += chances[listed]
                 listed += 1
@@ -132,30 +159,34 @@ def _list_chances(model: Backoff, context: int, taken: Ints, trip: int, cells: I
     return listed
 
 
-@allocating_kernel
-def estimate_arrival(scope: Scope, space: StateSpace, model: Backoff, known: Floats, batch: ArrivalBatch) -> None:
-    """The entry kernel: the point with the least expected miss, and log-normal bounds on the time.
+@kernel
+def estimate_arrival(
+    scope: Scope,
+    space: StateSpace,
+    model: Backoff,
+    known: Floats,
+    calibration: Calibration,
+    inputs: Inputs,
+    chances: Chances,
+    batch: ArrivalBatch,
+) -> None:
+    """The entry kernel of estimate_arrival.
 
     `known` keeps each context's (lon, lat, radius_m) once found, and is NaN before. Threads share it without a
     lock, since they would write the same values.
     """
-    trajectories, _, arrivals = begin_arrivals(scope, batch)
-    places = scope.places
-    size = len(places.lon)
-    taken, cells, chances = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size)
-    taken[:], work = -1, np.empty((4, size), np.float32)
+    trips, _, arrivals = begin_arrivals(scope, batch)
+    cells, taken = chances.listed, chances.marks[LONGEST_CHAIN:]
     for trip in range(len(arrivals.lon)):
-        context, _, spent_s = _context_of(space, model, trajectories, trip)
+        context, found = _context_of(space, model, trips, trip)
         lon, lat, radius_m = known[context, 0], known[context, 1], known[context, 2]
         if math.isnan(lon + lat + radius_m):
-            listed = _list_chances(model, context, taken, trip, cells, chances)
-            lon, lat, radius_m = least_miss(places, cells[:listed], chances, work, RADIUS_HOLDS)
+            listed = _list_chances(model, context, taken, -trip - 1, cells, chances.keys)
+            lon, lat, radius_m = least_miss(scope.places, cells[:listed], chances.keys, chances.plane, RADIUS_HOLDS)
             known[context, 0], known[context, 1], known[context, 2] = lon, lat, radius_m
-        arrivals.lon[trip], arrivals.lat[trip], arrivals.radius_m[trip] = lon, lat, radius_m
-        log_s = float(model.contexts[context]["log_s"])
-        margin = DEVIATIONS * math.sqrt(max(model.contexts[context]["log_s_squared"] - log_s * log_s, 0.0))
-        arrivals.seconds[trip] = seconds_left(log_s, spent_s)
-        arrivals.earliest_s[trip] = seconds_left(log_s - margin, spent_s)
-        arrivals.latest_s[trip] = seconds_left(log_s + margin, spent_s)
-        arrivals.arrived[trip] = math.nan
-    finish_arrivals(trajectories, batch)
+        if calibration.is_fitted:
+            found = with_listed(found, _list_likeliest(model, context, OUTSIDE, 1 + SPARE, trip + 1, chances))
+            _add_here(model, context, cell_here(calibration, trips, trip), trip + 1, chances)
+        estimate = Estimate(lon, lat, radius_m, float(model.contexts[context]["log_s"]), math.sqrt(found.variance))
+        write_arrival(calibration, inputs, scope.places, chances, found, estimate, trips, trip, arrivals)
+    finish_arrivals(trips, batch)

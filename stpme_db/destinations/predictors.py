@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 
+from stpme_db.destinations.counting import read_calibration
 from stpme_db.destinations.methods import method_named
 from stpme_db.destinations.tables import read_backoff, read_basis
 from stpme_db.engine.job import Job
 from stpme_db.engine.store import Header
 from stpme_db.udfs import markov
+from stpme_db.udfs.calibration import empty_inputs
 from stpme_db.udfs.entry import Queries, RankingBatch, arrival_batch, ranking_batch
 from stpme_db.udfs.errors import UsageError
 from stpme_db.udfs.jit import Ints, Records, bound
@@ -52,7 +54,8 @@ class NextCellPredictor(Ranker):
     def __init__(self, job: Job, header: Header) -> None:
         super().__init__(job, header, "state")
         self._model = read_backoff(job, self.basis, "next", by_entropy=header.settings["location_entropy"])
-        self._rank = bound(markov.predict_cells, self.basis.scope("state"), self.basis.space, self._model, True)
+        scope, uncalibrated = self.basis.scope("state"), read_calibration(job, self.basis, None)
+        self._rank = bound(markov.predict_cells, scope, self.basis.space, self._model, True, uncalibrated)
 
     def _fill(self, batch: RankingBatch) -> None:
-        self._rank(markov.new_work(self._model), batch)
+        self._rank(empty_inputs(), markov.new_chances(self._model), batch)

@@ -95,10 +95,11 @@ class Training:
         self.gather("trajectory_space", lent={"space": space, "ends": destinations})
         self.job.run("destinations/stpme_sequences")
 
-    def count(self, *targets: str) -> None:
+    def count(self, *targets: str, adding: bool = False) -> None:
         """From the `trajectory_space`, fill the entropies (Eq. 5, 6), visits (Eq. 7) and transitions (Eq. 8).
 
         Transitions to the 'next' cell are always counted; a method that uses those to the 'destination' says so.
+        With `adding`, some trips have been counted already.
         """
         self.job.report("Counting visits and transitions")
         self.job.run("destinations/visit_counts", trips_are_users=self.settings["trips_are_users"])
@@ -106,7 +107,7 @@ class Training:
             self.job.run(f"destinations/{table}")
         for target in ("next", *targets):
             self.job.run(f"destinations/steps_to_{target}")
-            self.job.run("destinations/stpme_transitions", target=target, adding=self.adding)
+            self.job.run("destinations/stpme_transitions", target=target, adding=adding or self.adding)
 
     def _prepare(self) -> str:
         """Make the trips ready for `gather`, and return their time zone."""

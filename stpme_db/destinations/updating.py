@@ -24,7 +24,7 @@ class Updating(Training):
     def partition(self, grid: str, points: str, split_at: int, smallest_m: float) -> None:
         """The cells stay as they are."""
 
-    def count(self, *targets: str) -> None:
+    def count(self, *targets: str, adding: bool = True) -> None:
         if not self.options.regular_trips:  # else a superseded sequence may never have been counted
             self.job.run("destinations/update/take_back")
         super().count(*targets)

@@ -12,7 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stpme_db.udfs.calibration import Calibration, Inputs
+from stpme_db.udfs.chances import NOTHING_FOUND, SPARE, Chances, Found
 from stpme_db.udfs.clock import SECOND
+from stpme_db.udfs.counted_answers import write_arrival, write_ranking
 from stpme_db.udfs.entry import (
     ArrivalBatch,
     RankingBatch,
@@ -25,7 +28,7 @@ from stpme_db.udfs.entry import (
 from stpme_db.udfs.grid import OUTSIDE, Grid, locate
 from stpme_db.udfs.jit import Float32s, Floats, Int32s, Ints, kernel
 from stpme_db.udfs.ordered import count_up_to
-from stpme_db.udfs.rivals.chances import Chances, Found, write_arrival, write_ranking
+from stpme_db.udfs.rivals.chances import estimate_of, likeliest_first
 from stpme_db.udfs.trajectories import Trajectories
 
 START = -1  # the step before a trip's first
@@ -102,9 +105,9 @@ def _match(grid: Grid, index: Index, trajectories: Trajectories, trip: int, chan
         if whole[0] == whole[1]:
             break
     if current == OUTSIDE or whole[0] == whole[1]:
-        return Found(0, 0.0, 0.0)
+        return NOTHING_FOUND
     count, variance = _tally(index, (from_start, whole, _onwards(index, cell_before, current), last_cell), chances)
-    return Found(count, variance, (ts[last] - ts[entry]) / SECOND)
+    return Found(count, count, variance, (ts[last] - ts[entry]) / SECOND, current, False)
 
 
 @kernel
@@ -135,16 +138,37 @@ def _tally(index: Index, matches: tuple[Range, ...], chances: Chances) -> tuple[
 
 
 @kernel
-def predict_destination(scope: Scope, grid: Grid, index: Index, chances: Chances, batch: RankingBatch) -> None:
-    trajectories, _, ranking = begin_ranking(scope, batch)
+def predict_destination(
+    scope: Scope,
+    grid: Grid,
+    index: Index,
+    calibration: Calibration,
+    inputs: Inputs,
+    chances: Chances,
+    batch: RankingBatch,
+) -> None:
+    trips, _, ranking = begin_ranking(scope, batch)
     for trip in range(len(ranking.cell)):
-        write_ranking(chances, _match(grid, index, trajectories, trip, chances), ranking, trip)
-    finish_ranking(scope, trajectories, batch)
+        found = _match(grid, index, trips, trip, chances)
+        likeliest_first(chances, found.listed, ranking.cell.shape[1] + SPARE)
+        write_ranking(calibration, inputs, scope.places, chances, found, trips, trip, ranking)
+    finish_ranking(scope, trips, batch)
 
 
 @kernel
-def estimate_arrival(scope: Scope, grid: Grid, index: Index, chances: Chances, batch: ArrivalBatch) -> None:
-    trajectories, _, arrivals = begin_arrivals(scope, batch)
+def estimate_arrival(
+    scope: Scope,
+    grid: Grid,
+    index: Index,
+    calibration: Calibration,
+    inputs: Inputs,
+    chances: Chances,
+    batch: ArrivalBatch,
+) -> None:
+    trips, _, arrivals = begin_arrivals(scope, batch)
     for trip in range(len(arrivals.lon)):
-        write_arrival(chances, _match(grid, index, trajectories, trip, chances), scope.places, arrivals, trip)
-    finish_arrivals(trajectories, batch)
+        found = _match(grid, index, trips, trip, chances)
+        estimate = estimate_of(chances, found, scope.places)
+        likeliest_first(chances, found.listed, 1 + SPARE)
+        write_arrival(calibration, inputs, scope.places, chances, found, estimate, trips, trip, arrivals)
+    finish_arrivals(trips, batch)

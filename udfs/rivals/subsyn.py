@@ -8,7 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stpme_db.udfs.calibration import Calibration, Inputs
+from stpme_db.udfs.chances import ENOUGH_CHANCE, NOTHING_FOUND, SPARE, Chances, Found, with_listed
 from stpme_db.udfs.clock import SECOND
+from stpme_db.udfs.counted_answers import write_arrival, write_ranking
 from stpme_db.udfs.entry import (
     ArrivalBatch,
     RankingBatch,
@@ -20,8 +23,7 @@ from stpme_db.udfs.entry import (
 )
 from stpme_db.udfs.grid import OUTSIDE, Grid, locate
 from stpme_db.udfs.jit import Float32s, Floats, Int32s, Ints, kernel, simd_kernel
-from stpme_db.udfs.markov import ENOUGH_CHANCE
-from stpme_db.udfs.rivals.chances import Chances, Found, write_arrival, write_ranking
+from stpme_db.udfs.rivals.chances import estimate_of, likeliest_first
 from stpme_db.udfs.sequences import last_step
 from stpme_db.udfs.trajectories import Trajectories
 
@@ -94,37 +96,67 @@ def _weigh(model: Model, start: int, cell: int, chance: Floats) -> float:
 
 
 @kernel
+def _list_cells(chances: Chances, least: float) -> int:
+    count = 0
+    for destination in range(len(chances.chance)):
+        chances.listed[count], count = destination, count + (chances.chance[destination] > least)
+    return count
+
+
+@kernel
 def _predict(grid: Grid, model: Model, trajectories: Trajectories, trip: int, least: float, chances: Chances) -> Found:
     """Fill in a trip's chances, and list the cells that have more than the least."""
     first, last = trajectories.offsets[trip], trajectories.offsets[trip + 1] - 1
     cell = _first_cell(grid, trajectories, last, first - 1, -1)
     if cell == OUTSIDE:
-        return Found(0, 0.0, 0.0)
+        return NOTHING_FOUND
     total = _weigh(model, _first_cell(grid, trajectories, first, last + 1, 1), cell, chances.chance)
     if total < 1e-300:  # no past steps lead here from the start, so take the trip to begin here
         total = _weigh(model, cell, cell, chances.chance)
-    scale, count = 1 / total, 0
+    scale = 1 / total
     for destination in range(len(chances.chance)):
         chances.chance[destination] *= scale
         chances.log_s[destination] = model.log_s[cell, destination]
-    for destination in range(len(chances.chance)):
-        chances.listed[count], count = destination, count + (chances.chance[destination] > least)
+    count = _list_cells(chances, least)
     _, entry = last_step(grid, trajectories, trip, cell)
-    return Found(count, model.variance, (trajectories.ts[last] - trajectories.ts[entry]) / SECOND)
+    return Found(count, count, model.variance, (trajectories.ts[last] - trajectories.ts[entry]) / SECOND, cell, False)
 
 
 @kernel
-def predict_destination(scope: Scope, grid: Grid, model: Model, chances: Chances, batch: RankingBatch) -> None:
-    trajectories, _, ranking = begin_ranking(scope, batch)
+def predict_destination(
+    scope: Scope,
+    grid: Grid,
+    model: Model,
+    calibration: Calibration,
+    inputs: Inputs,
+    chances: Chances,
+    batch: RankingBatch,
+) -> None:
+    trips, _, ranking = begin_ranking(scope, batch)
     for trip in range(len(ranking.cell)):
-        write_ranking(chances, _predict(grid, model, trajectories, trip, 0.0, chances), ranking, trip)
-    finish_ranking(scope, trajectories, batch)
+        found = _predict(grid, model, trips, trip, 0.0, chances)
+        likeliest_first(chances, found.listed, ranking.cell.shape[1] + SPARE)
+        write_ranking(calibration, inputs, scope.places, chances, found, trips, trip, ranking)
+    finish_ranking(scope, trips, batch)
 
 
 @kernel
-def estimate_arrival(scope: Scope, grid: Grid, model: Model, chances: Chances, batch: ArrivalBatch) -> None:
-    trajectories, _, arrivals = begin_arrivals(scope, batch)
+def estimate_arrival(
+    scope: Scope,
+    grid: Grid,
+    model: Model,
+    calibration: Calibration,
+    inputs: Inputs,
+    chances: Chances,
+    batch: ArrivalBatch,
+) -> None:
+    trips, _, arrivals = begin_arrivals(scope, batch)
     least = (1 - ENOUGH_CHANCE) / len(scope.places.lon)
     for trip in range(len(arrivals.lon)):
-        write_arrival(chances, _predict(grid, model, trajectories, trip, least, chances), scope.places, arrivals, trip)
-    finish_arrivals(trajectories, batch)
+        found = _predict(grid, model, trips, trip, least, chances)
+        estimate = estimate_of(chances, found, scope.places)
+        if 0 < found.listed <= SPARE:  # calibration looks at the likeliest cells, however unlikely they are
+            found = with_listed(found, _list_cells(chances, 0.0))
+        likeliest_first(chances, found.listed, 1 + SPARE)
+        write_arrival(calibration, inputs, scope.places, chances, found, estimate, trips, trip, arrivals)
+    finish_arrivals(trips, batch)

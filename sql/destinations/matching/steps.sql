@@ -1,5 +1,6 @@
 -- One row for each step at which a finished trip was still under way, with cells by their numbers, in an order that
 -- depends on the data alone. Only the latest trips count, up to $most_steps, which bounds the model's memory.
+-- With $with_ends, the step that a trip took with its last fix counts too.
 WITH finished_trips AS NOT MATERIALIZED (
     SELECT rowid AS trip, * FROM stpme_sequences WHERE model = $model AND destination_cell IS NOT NULL
 ),
@@ -19,5 +20,5 @@ SELECT step - 1 AS number, here.number::BIGINT AS cell, there.number::BIGINT AS 
 FROM steps
 JOIN numbered_cells AS here ON here.grid = 'state' AND here.cell_id = steps.cell_id
 JOIN numbered_cells AS there ON there.grid = 'destination' AND there.cell_id = destination_cell
-WHERE seconds > 0
+WHERE seconds > 0 OR $with_ends
 ORDER BY age, step;

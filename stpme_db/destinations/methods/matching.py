@@ -4,17 +4,18 @@ import math
 
 import msgspec
 
-from stpme_db.destinations.methods import Method
+from stpme_db.destinations.counting import CountingMethod
 from stpme_db.destinations.stages import ENOUGH_TRIPS, Training
 from stpme_db.destinations.tables import MOST_STEPS, Basis
 from stpme_db.engine.job import Job
+from stpme_db.udfs.calibration import Inputs
+from stpme_db.udfs.chances import empty_chances
 from stpme_db.udfs.entry import ArrivalBatch, RankingBatch
 from stpme_db.udfs.jit import bound
 from stpme_db.udfs.rivals import matching
-from stpme_db.udfs.rivals.chances import empty_chances
 
 
-class Matching(Method):
+class Matching(CountingMethod):
     reads_records = ("stpme_sequences",)
 
     @classmethod
@@ -25,20 +26,22 @@ class Matching(Method):
         training.partition_states()
         training.partition_destinations()
         training.sequence()
-        training.count()
+        cls.count(training)
 
     def __init__(self, job: Job, basis: Basis) -> None:
-        grid, scope = basis.space.grid, basis.scope("destination")
-        steps = matching.Steps(**job.arrays("destinations/matching/steps", most_steps=MOST_STEPS))
+        super().__init__(job, basis)
+        grid, scope = basis.space.grid, self.scope
+        with_ends = self.calibration.is_fitted  # or a trip that has just arrived might find no match
+        steps = matching.Steps(**job.arrays("destinations/matching/steps", most_steps=MOST_STEPS, with_ends=with_ends))
         model, self._cells = matching.build_index(steps, grid.size), len(scope.places.lon)
-        self._rank = bound(matching.predict_destination, scope, grid, model)
-        self._arrive = bound(matching.estimate_arrival, scope, grid, model)
+        self._rank = bound(matching.predict_destination, scope, grid, model, self.calibration)
+        self._arrive = bound(matching.estimate_arrival, scope, grid, model, self.calibration)
 
-    def predict_destination(self, batch: RankingBatch) -> None:
-        self._rank(empty_chances(self._cells), batch)
+    def rank(self, inputs: Inputs, batch: RankingBatch) -> None:
+        self._rank(inputs, empty_chances(self._cells), batch)
 
-    def estimate_arrival(self, batch: ArrivalBatch) -> None:
-        self._arrive(empty_chances(self._cells), batch)
+    def arrive(self, inputs: Inputs, batch: ArrivalBatch) -> None:
+        self._arrive(inputs, empty_chances(self._cells), batch)
 
 
 METHOD = Matching

@@ -3,20 +3,21 @@
 import numpy as np
 import pyarrow as pa
 
-from stpme_db.destinations.methods import Method
+from stpme_db.destinations.counting import CountingMethod
 from stpme_db.destinations.stages import Training
 from stpme_db.destinations.tables import Basis, read_backoff
 from stpme_db.engine.job import Job
 from stpme_db.udfs import markov
 from stpme_db.udfs.arrow_in import read_lists
 from stpme_db.udfs.arrow_out import sequence_column
+from stpme_db.udfs.calibration import Inputs
 from stpme_db.udfs.entry import ArrivalBatch, RankingBatch
 from stpme_db.udfs.jit import bound
 from stpme_db.udfs.sequences import Sequences
 from stpme_db.udfs.synthesis import synthesize
 
 
-class Stpme(Method):
+class Stpme(CountingMethod):
     @classmethod
     def fit(cls, training: Training) -> None:
         training.partition_states()
@@ -25,20 +26,21 @@ class Stpme(Method):
         training.job.run("destinations/stpme/regular_trips", m=training.options.regular_trips)
         if training.options.synthesis:
             _add_synthesized(training.job, training.options.synthesis_steps)
-        training.count("destination")
+        cls.count(training, "destination")
 
     def __init__(self, job: Job, basis: Basis) -> None:
+        super().__init__(job, basis)
         model = read_backoff(job, basis, "destination", by_entropy=basis.header.settings["location_entropy"])
         known_points = np.full((len(model.contexts), 3), np.nan)
-        self._model, scope = model, basis.scope("destination")
-        self._rank = bound(markov.predict_cells, scope, basis.space, model, False)
-        self._arrive = bound(markov.estimate_arrival, scope, basis.space, model, known_points)
+        self._model, scope = model, self.scope
+        self._rank = bound(markov.predict_cells, scope, basis.space, model, False, self.calibration)
+        self._arrive = bound(markov.estimate_arrival, scope, basis.space, model, known_points, self.calibration)
 
-    def predict_destination(self, batch: RankingBatch) -> None:
-        self._rank(markov.new_work(self._model), batch)
+    def rank(self, inputs: Inputs, batch: RankingBatch) -> None:
+        self._rank(inputs, markov.new_chances(self._model), batch)
 
-    def estimate_arrival(self, batch: ArrivalBatch) -> None:
-        self._arrive(batch)
+    def arrive(self, inputs: Inputs, batch: ArrivalBatch) -> None:
+        self._arrive(inputs, markov.new_chances(self._model), batch)
 
 
 def _add_synthesized(job: Job, most_steps: int) -> None:

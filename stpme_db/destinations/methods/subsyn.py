@@ -2,21 +2,22 @@
 
 import msgspec
 
-from stpme_db.destinations.methods import Method
+from stpme_db.destinations.counting import CountingMethod
 from stpme_db.destinations.stages import Training
 from stpme_db.destinations.tables import Basis
 from stpme_db.engine.job import Job
+from stpme_db.udfs.calibration import Inputs
+from stpme_db.udfs.chances import empty_chances
 from stpme_db.udfs.entry import ArrivalBatch, RankingBatch
 from stpme_db.udfs.errors import UsageError
 from stpme_db.udfs.jit import bound
 from stpme_db.udfs.rivals import subsyn
-from stpme_db.udfs.rivals.chances import empty_chances
 from stpme_db.udfs.rivals.reach import Moves, first_order, reach
 
 USUAL_SIZE, LARGEST_SIZE = 30, 64  # the model has a number for each pair of cells
 
 
-class Subsyn(Method):
+class Subsyn(CountingMethod):
     @classmethod
     def fit(cls, training: Training) -> None:
         """The states are a uniform grid. The destination cells are those of the other methods."""
@@ -30,23 +31,24 @@ class Subsyn(Method):
         training.options = msgspec.structs.replace(given, grid_size=None)
         training.partition_destinations()
         training.sequence()
-        training.count("destination")
+        cls.count(training, "destination")
 
     def __init__(self, job: Job, basis: Basis) -> None:
-        grid, scope = basis.space.grid, basis.scope("destination")
+        super().__init__(job, basis)
+        grid, scope = basis.space.grid, self.scope
         counts = Moves(**job.arrays("destinations/subsyn/moves"))
         totals, steps = reach(first_order(basis.grids["state"].places.cell_id, counts), grid.size)
         homes = job.arrays("destinations/subsyn/homes")["cell"]
         journeys = subsyn.Journeys(**job.arrays("destinations/subsyn/journeys"))
         model, self._cells = subsyn.build_model(totals, steps, homes, journeys), len(scope.places.lon)
-        self._rank = bound(subsyn.predict_destination, scope, grid, model)
-        self._arrive = bound(subsyn.estimate_arrival, scope, grid, model)
+        self._rank = bound(subsyn.predict_destination, scope, grid, model, self.calibration)
+        self._arrive = bound(subsyn.estimate_arrival, scope, grid, model, self.calibration)
 
-    def predict_destination(self, batch: RankingBatch) -> None:
-        self._rank(empty_chances(self._cells), batch)
+    def rank(self, inputs: Inputs, batch: RankingBatch) -> None:
+        self._rank(inputs, empty_chances(self._cells), batch)
 
-    def estimate_arrival(self, batch: ArrivalBatch) -> None:
-        self._arrive(empty_chances(self._cells), batch)
+    def arrive(self, inputs: Inputs, batch: ArrivalBatch) -> None:
+        self._arrive(inputs, empty_chances(self._cells), batch)
 
 
 METHOD = Subsyn
