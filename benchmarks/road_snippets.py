@@ -27,6 +27,12 @@ CREATE TEMP TABLE queries AS
 SELECT traj[h] AS hidden, traj[:h - 1] AS head, traj[:h - 1] || traj[h + 1:] AS others, traj[-1] AS goal
 FROM (SELECT traj, len(traj) // 2 + 1 AS h FROM test);
 SET threads = 1"""
+# Every 300 s, each test trip then on the board. It stays there for a minute, the usual interval, after its last fix.
+BOARD = """
+CREATE TEMP TABLE board AS
+SELECT [fix FOR fix IN traj IF epoch(fix.ts) <= tick] AS head, traj[-1] AS goal, traj[len(head) + 1:] AS ahead
+FROM read_parquet(?),
+    unnest(range(ceil(epoch(traj[1].ts) / 300)::BIGINT * 300, epoch(traj[-1].ts)::BIGINT + 60, 300)) AS ticks(tick)"""
 POSITION = "metres(guess, truth)", "metres(guess, truth) <= guess.radius_m"
 TIME = "abs(epoch(guess.ts) - epoch(truth.ts))", "truth.ts BETWEEN guess.earliest AND guess.latest"
 QUESTIONS = {
@@ -35,6 +41,12 @@ QUESTIONS = {
     "next position, m": ("position_at(head, hidden.ts", "hidden", *POSITION),
     "next time, s": ("time_at(head, hidden.lon, hidden.lat", "hidden", *TIME),
     "whole trip, s": ("time_at(head[:1], goal.lon, goal.lat", "goal", *TIME),
+}
+BY_THE_CLOCK = {
+    "end's time": ("time_at(head, truth.lon, truth.lat", "goal", "true", TIME[1]),
+    "… of trips that go on": ("time_at(head, truth.lon, truth.lat", "goal", "len(ahead) > 0", TIME[1]),
+    "next fix's time": ("time_at(head, truth.lon, truth.lat", "ahead[1]", "true", TIME[1]),
+    **{f"position {n} on": ("position_at(head, truth.ts", f"ahead[{n}]", "true", POSITION[1]) for n in (1, 5, 10)},
 }
 ENDS = """SELECT epoch(b.ts - a.ts) AS seconds, a.lon, a.lat, b.lon AS to_lon, b.lat AS to_lat,
     to_lon - a.lon AS east, to_lat - a.lat AS north, metres(a, b) AS m,
@@ -54,6 +66,16 @@ def ask(con: duckdb.DuckDBPyConnection, options: str) -> list[tuple[float, ...]]
         sql = f"SELECT avg({error}), avg(({holds})::INT), count({error}) / count(*), {us} / count(*) FROM answers"
         figures += con.execute(sql).fetchall()
     return figures
+
+
+def held_by_the_clock(con: duckdb.DuckDBPyConnection, model: str) -> list[float]:
+    """For each question, the share of the answers whose radius or bounds hold the truth."""
+    shares = []
+    for call, truth, condition, holds in BY_THE_CLOCK.values():
+        asked = f"SELECT head, {truth} AS truth FROM board WHERE truth IS NOT NULL AND {condition}"
+        sql = f"SELECT avg(({holds})::INT) FROM (SELECT {call}, model := ?) AS guess, truth FROM ({asked}))"
+        shares += con.execute(sql, [model]).fetchone()
+    return shares
 
 
 def matching_rates(con: duckdb.DuckDBPyConnection, folder: Path) -> list[list[object]]:
@@ -93,6 +115,8 @@ def main() -> None:
             speeds = [["training, s", seconds], ["training, GB", gb], *matching_rates(con.duckdb, Path(folder))]
             results = {variant: ask(con.duckdb, f"variant := '{variant}'") for variant in VARIANTS[::-1]}
             results["before training"] = ask(con.duckdb, "model := 'untrained'")
+            con.execute(BOARD, [str(DATA / "sf/test.parquet")])
+            live = [[model, *held_by_the_clock(con.duckdb, model)] for model in ("default", "untrained")]
             boosted = [
                 ["LightGBM's whole trip, s", boosted_error_s(con.duckdb, "trips")],
                 ["… trained on trips of 6 fixes or more", boosted_error_s(con.duckdb, "trips WHERE len(traj) >= 6")],
@@ -103,6 +127,7 @@ def main() -> None:
     shares = [[name, *row] for name, row in zip(names, others, strict=True)]
     shares.append(["before training: within bounds", *(figures[1] for figures in results["before training"])])
     print_table(["mean error", *QUESTIONS], errors + shares)
+    print_table(["within bounds, by the clock", *BY_THE_CLOCK], live)
     print_table(["", "measured"], speeds + boosted)
 
 

@@ -160,6 +160,35 @@ def test_radii_and_bounds_hold_about_80_times_in_100(demo_city):
     assert shares[0] == pytest.approx([0.8] * 3, abs=0.08)
 
 
+def test_radii_and_bounds_hold_by_the_clock_on_later_days(con):
+    """Fares take a while to pay at the end, and the traffic of the last days and of those after is less even."""
+    town, random = Town(con, lattice(8, 5)), np.random.default_rng(0)
+
+    def fares(days, count):
+        for day in random.choice(days, count):
+            mps = 10 * random.lognormal(0, 0.05 if day < 8 else 0.25)
+            fixes = drive(COMMUTE[random.integers(3) :], 20, mps, 4, random.integers(10**6))
+            paying = [(fixes[-1][0] + 20 * i, *fixes[-1][1:]) for i in range(1, random.integers(4))]
+            yield town.traj(fixes + paying, MONDAY_NOON + timedelta(days=int(day), seconds=random.uniform(0, 3000)))
+
+    town.train(list(fares(range(10), 2000)))
+    con.from_arrow(pa.table({"traj": list(fares([10, 11], 800))})).create("later")
+    (shares,) = dicts(
+        con,
+        """WITH board AS (
+            SELECT [fix FOR fix IN traj IF epoch(fix.ts) <= tick] AS head, traj[len(head) + 1] AS next, traj[-1] AS goal
+            FROM later,
+                unnest(range(ceil(epoch(traj[1].ts) / 60)::BIGINT * 60, epoch(traj[-1].ts)::BIGINT + 20, 60)) t(tick)
+        )
+        SELECT
+            avg((goal.ts BETWEEN t.earliest AND t.latest)::INT) FILTER (next IS NOT NULL) AS under_way,
+            avg((goal.ts BETWEEN t.earliest AND t.latest)::INT) FILTER (next IS NULL) AS just_ended,
+            avg((trajectory_length_m([{ts: head[1].ts, lon: p.lon, lat: p.lat}, next]) <= p.radius_m)::INT) AS position
+        FROM (SELECT *, time_at(head, goal.lon, goal.lat) AS t, position_at(head, next.ts) AS p FROM board)""",
+    )
+    assert shares == pytest.approx({"under_way": 0.8, "just_ended": 1, "position": 0.8}, abs=0.05)
+
+
 def test_the_predicted_route_leads_from_the_last_fix_to_the_likeliest_destination(demo_city):
     routes = dicts(
         demo_city,

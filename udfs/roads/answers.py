@@ -10,7 +10,7 @@ from stpme_db.udfs.clock import SECOND
 from stpme_db.udfs.errors import UsageError
 from stpme_db.udfs.jit import Bytes, Floats, Ints, Records
 from stpme_db.udfs.roads import problems
-from stpme_db.udfs.roads.calibration import Calibration
+from stpme_db.udfs.roads.calibration import Calibration, is_at_place
 from stpme_db.udfs.roads.delays import Delays
 from stpme_db.udfs.roads.match_route import match_routes
 from stpme_db.udfs.roads.model import VARIANTS, Roads
@@ -78,7 +78,7 @@ class RoadModel:
         answers["problem"][(asked <= EARLIEST) | (asked >= LATEST)] = problems.NO_TS
         with self.work_for(tracks) as work:
             find_positions(self._variant(variant), work, tracks, asked, goals, answers)
-        answers["radius_m"] *= np.where(asked > now_ts, self.calibration.future_radius, self.calibration.past_radius)
+        answers["radius_m"] *= self.calibration.radius_factors(asked / SECOND - now_ts / SECOND)
         return answers
 
     def times(self, tracks: Tracks, lon: Floats, lat: Floats, variant: str = "full") -> Records:
@@ -89,7 +89,7 @@ class RoadModel:
         with self.work_for(tracks) as work:
             find_times(self._variant(variant), work, tracks, lon, lat, answers)
         delay_s = self.delays.of(tracks, lon, lat, answers["s"], self.roads.clock)
-        self.calibration.correct_times(answers, tracks, delay_s)
+        self.calibration.correct_times(answers, tracks, delay_s, is_at_place(tracks, lon, lat))
         return answers
 
     def _variant(self, name: str) -> Roads:

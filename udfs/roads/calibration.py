@@ -4,16 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stpme_db.udfs.answers import COVERAGE
-from stpme_db.udfs.jit import Floats, Records
+from stpme_db.udfs.jit import Bools, Floats, Records
 from stpme_db.udfs.roads.delays import farness
-from stpme_db.udfs.roads.tracks import Tracks, is_setting_out
+from stpme_db.udfs.roads.space import metres_between
+from stpme_db.udfs.roads.tracks import Tracks, is_setting_out, last_fixes
 
-MOST_COVERED = 0.96
+SOON_S, LATER_S = 240.0, 600.0  # a radius takes on its growth between these times ahead
+HERE_M = 100.0  # a vehicle this near a place may be stopping there
 
 
 class Calibration(NamedTuple):
-    """Factors on the model's radii and bounds."""
+    """Factors on the model's radii and bounds. The defaults change nothing, which models of format 1 rely on."""
 
     past_radius: float = 1.0
     future_radius: float = 1.0
@@ -21,8 +22,15 @@ class Calibration(NamedTuple):
     near_bounds: float = 1.0
     whole_bounds: float = 1.0  # for a far place, from a lone fix
     rest_bounds: float = 1.0  # and from a trip under way
+    radius_growth: float = 1.0  # on top of future_radius, for a position far ahead
+    stay_s: float | None = None  # for a place where the vehicle is now, `latest` is at least this long after its fix
 
-    def correct_times(self, moments: Records, tracks: Tracks, delay_s: Floats) -> None:
+    def radius_factors(self, ahead_s: Floats) -> Floats:
+        """For positions so many seconds after the last fix."""
+        growth = self.radius_growth ** np.interp(ahead_s, [SOON_S, LATER_S], [0, 1])
+        return np.where(ahead_s > 0, self.future_radius * growth, self.past_radius)
+
+    def correct_times(self, moments: Records, tracks: Tracks, delay_s: Floats, is_here: Bools) -> None:
         """The bounds of a future time move with its delay, and stretch on a log scale so that they stay ahead."""
         model_s = moments["s"].copy()
         moments["s"] += delay_s
@@ -33,6 +41,9 @@ class Calibration(NamedTuple):
             ratio = np.divide(moments[bound], model_s, out=np.ones(len(moments)), where=is_future)
             past_s = model_s + self.past_bounds * (moments[bound] - model_s)
             moments[bound] = np.where(is_future, moments["s"] * ratio**stretch, past_s)
+        if self.stay_s is not None:
+            moments["earliest_s"][is_here] = np.minimum(moments["earliest_s"][is_here], 0)
+            moments["latest_s"][is_here] = np.maximum(moments["latest_s"][is_here], self.stay_s)
 
 
 # With too few trips to fit them, the factors that suit taxis in San Francisco and Porto on an untrained network.
@@ -41,24 +52,6 @@ ROUGH = Calibration(
 )
 
 
-def radius_factor(missed_m: Floats, radius_m: Floats) -> float:
-    return _covering(missed_m / radius_m)
-
-
-def bounds_factor(moments: Records, true_s: Floats, *, is_future: bool) -> float:
-    """How far to stretch the bounds about the estimate.
-
-    A vehicle that stands at the place has reached it already, so no stretch makes such an answer a future one.
-    The others make up for those, within reason.
-    """
-    coverage = COVERAGE
-    if is_future and (is_ahead := moments["s"] > 0).any():
-        moments, true_s, coverage = moments[is_ahead], true_s[is_ahead], min(COVERAGE / is_ahead.mean(), MOST_COVERED)
-    bound_s = np.where(true_s < moments["s"], moments["earliest_s"], moments["latest_s"])
-    times = np.array([true_s, moments["s"], bound_s])
-    truth, estimate, bound = np.log(np.maximum(times, 0.1)) if is_future else times
-    return _covering(abs(truth - estimate) / (abs(bound - estimate) + 1e-9), coverage)
-
-
-def _covering(ratios: Floats, coverage: float = COVERAGE) -> float:
-    return round(float(np.clip(np.quantile(ratios, coverage), 0.1, 4.0)), 3) if len(ratios) else 1.0
+def is_at_place(tracks: Tracks, lon: Floats, lat: Floats) -> Bools:
+    last = last_fixes(tracks)
+    return metres_between(tracks.lon[last], tracks.lat[last], lon, lat) < HERE_M

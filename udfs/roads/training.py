@@ -6,16 +6,16 @@ from itertools import pairwise
 
 import numpy as np
 
+from stpme_db.udfs.by_the_clock import validation_trips
 from stpme_db.udfs.jit import Records
 from stpme_db.udfs.roads.answers import RoadModel
 from stpme_db.udfs.roads.hidden_fixes import calibrate, learn_delays
-from stpme_db.udfs.roads.tracks import Tracks, some_trips
+from stpme_db.udfs.roads.tracks import Tracks, cut, last_fixes, some_trips
 from stpme_db.udfs.roads.training_steps import DRIVE, TAKEN, descend, observe
 from stpme_db.udfs.roads.turns import reweigh
 
 BATCH_FIXES = 20_000
 LEAST_BATCHES = 16
-HELD_SHARE, MOST_HELD = 0.1, 3000
 ASKED_SHARE, LEAST_ASKED, MOST_ASKED = 0.1, 1000, 30_000  # for the delays; each takes as long as matching four
 EPOCHS, LEAST_LEGS, MOST_EPOCHS = 2, 200_000, 12  # few trips are gone over more often
 UPDATE_RATE = 0.5
@@ -34,8 +34,9 @@ class Learner:
 
     def train(self, tracks: Tracks) -> None:
         """Rounds double in size. Once all are matched, the weights are fitted afresh to all their legs."""
-        trips = len(tracks.offsets) - 1
-        known = trips - min(int(HELD_SHARE * trips), MOST_HELD)
+        is_held = validation_trips(tracks.ts[tracks.offsets[:-1]])
+        trips, known, held_last = len(is_held), int(np.count_nonzero(~is_held)), np.argsort(is_held, kind="stable")
+        tracks = cut(tracks, tracks.offsets[held_last], last_fixes(tracks)[held_last])
         for first, end in pairwise(sorted({0, *(known >> halvings for halvings in range(6))})):
             self._learn(tracks, first, end, rate=1.0)
         self._refit()
@@ -59,11 +60,11 @@ class Learner:
         pool = ThreadPoolExecutor(self._threads)
         try:
             results = pool.map(self._observe, (some_trips(tracks, first + a, first + b) for a, b in pairwise(cuts)))
-            for cut, (taken, drives, trips, noises_m) in zip(cuts[1:], results, strict=True):
+            for done, (taken, drives, trips, noises_m) in zip(cuts[1:], results, strict=True):
                 np.add.at(roads.trips_by_course, (taken["turn"], taken["course"]), taken["trips"])  # unread meanwhile
                 self._drives.append(drives)
                 matched, noise_m = matched + trips, noise_m + noises_m
-                self._report("Matching trips to roads", (first + cut) / (len(tracks.offsets) - 1))
+                self._report("Matching trips to roads", (first + done) / (len(tracks.offsets) - 1))
         finally:
             pool.shutdown(cancel_futures=True)
         for drives in self._drives[known:]:
