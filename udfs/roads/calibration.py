@@ -46,9 +46,16 @@ class Calibration(NamedTuple):
             moments["latest_s"][is_here] = np.maximum(moments["latest_s"][is_here], self.stay_s)
 
 
-# With too few trips to fit them, the factors that suit taxis in San Francisco and Porto on an untrained network.
+# With too few trips to fit them, the factors that suit city taxis on an untrained network.
 ROUGH = Calibration(
-    past_radius=1.2, future_radius=1.15, past_bounds=1.1, near_bounds=1.2, whole_bounds=1.15, rest_bounds=1.25
+    past_radius=1.2,
+    future_radius=1.15,
+    past_bounds=1.1,
+    near_bounds=1.2,
+    whole_bounds=1.15,
+    rest_bounds=1.8,
+    radius_growth=2.4,
+    stay_s=50.0,
 )
 
 

@@ -140,7 +140,7 @@ def calibrate(model: RoadModel, held: Tracks, threads: int) -> Calibration:
             "whole_bounds": pool.submit(times, origins.so_far(held), origins.last).result,
             "rest_bounds": pool.submit(times, heads, going.last).result,
         }
-    calibration = ROUGH._replace(stay_s=_stay_s(held, polls))
+    calibration = ROUGH._replace(radius_growth=1.0, stay_s=_stay_s(held, polls))
     for factor in 2 * list(questions):  # twice, as some factors bear on the questions of others
         calibration = _fit(calibration, factor, questions[factor]().hold)
     return calibration
