@@ -61,6 +61,8 @@ def _copy(job: Job, model: str, left_empty: set[str], file: Path) -> None:
     for table in {table for part in store.PARTS for table in store.tables_of(job, part)} | {"stpme_models"}:
         copy = f"CREATE TABLE {quoted(name, table)} AS FROM {quoted(table)} WHERE model = ? AND ?"
         job.con.execute(copy, [model, table not in left_empty])
+    if "stpme_format" in job.stored_tables():
+        job.con.execute(f"CREATE TABLE {name}.stpme_format AS FROM stpme_format")
     job.con.commit()
     job.con.execute(f"DETACH {name}")
     unfinished.rename(file)

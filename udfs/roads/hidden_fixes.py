@@ -131,7 +131,7 @@ def calibrate(model: RoadModel, held: Tracks, threads: int) -> Calibration:
     is_far = held.ts[later] - held.ts[going.now] > (SOON_S + LATER_S) / 2 * SECOND
     heads, others = going.so_far(held), passing.without_next(held)
     with ThreadPoolExecutor(threads) as pool:
-        questions = {
+        questions: dict[str, Callable[[], Times | Positions]] = {
             "past_radius": pool.submit(positions, others, passing.now + 1).result,
             "future_radius": pool.submit(positions, heads, going.now + 1).result,
             "radius_growth": pool.submit(positions, going.where(is_far).so_far(held), later[is_far]).result,
