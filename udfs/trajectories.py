@@ -77,7 +77,7 @@ def from_wall_clock(given: Trajectories, clock: Clock) -> Trajectories:
 
 @kernel
 def to_utc(clock: Clock, local: Ints, ts: Ints) -> None:
-    for i in range(len(ts)):
+    for i in range(len(local)):
         ts[i] = utc_time(clock, local[i]) if EARLIEST < local[i] < LATEST else local[i]
 
 

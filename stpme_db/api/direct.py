@@ -97,12 +97,12 @@ class Model:
 
 
 def _predictions(ranker: Ranker, fixes: Fixes, k: int | None, object_id: object) -> list[Prediction]:
-    _, rows = ranker.rank(_query(ranker, fixes, object_id), k)
+    rows = ranker.rank_one(_query(ranker, fixes, object_id), k)
     return [
         Prediction(rank, problem=PROBLEM_TEXTS[problem])
         if problem
         else Prediction(rank, cell_id, lon, lat, probability, _time(ts), None, _time(earliest), _time(latest))
-        for rank, cell_id, lon, lat, probability, ts, problem, earliest, latest in rows.tolist()
+        for rank, cell_id, lon, lat, probability, ts, problem, earliest, latest in rows
     ]
 
 

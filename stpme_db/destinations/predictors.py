@@ -1,6 +1,7 @@
 """A destination model in memory. SQL and the direct call both predict through these."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 from stpme_db.destinations.counting import read_calibration
 from stpme_db.destinations.methods import method_named
@@ -20,14 +21,30 @@ class Ranker(ABC):
     def __init__(self, job: Job, header: Header, grid: str) -> None:
         self.basis = read_basis(job, header)
         self.cells = self.basis.grids[grid].grid.size
+        self._idle: dict[str, RankingBatch] = {}  # holds one or none; its `pop` lets only one thread take it
 
     def rank(self, queries: Queries, k: int | None) -> tuple[Ints, Records]:
         """Where each query's rows start, and those of all queries: records of RANKED_ROW."""
-        if k is not None and k < 1:
-            raise UsageError(f"k is {k}; it must be 1 or more, or NULL for all cells")
-        batch = ranking_batch(queries, min(k or self.cells, self.cells))
+        batch = ranking_batch(queries, self._ranks(k))
         self._fill(batch)
         return batch.offsets, batch.rows[: batch.offsets[-1]]
+
+    def rank_one(self, query: Queries, k: int | None) -> list[tuple[Any, ...]]:
+        """The rows of one query, as tuples. A new batch takes as long as the kernel, so the last one is used again."""
+        k, idle = self._ranks(k), self._idle.pop("batch", None)
+        if idle and len(idle.rows) == k and len(idle.scratch.sources) >= len(query.trajectories.ts):
+            batch = RankingBatch(query, idle.scratch, idle.objects, idle.ranking, idle.offsets, idle.rows)
+        else:
+            batch = ranking_batch(query, k)
+        self._fill(batch)
+        rows = batch.rows[: batch.offsets.item(1)].tolist()
+        self._idle["batch"] = batch
+        return rows
+
+    def _ranks(self, k: int | None) -> int:
+        if k is not None and k < 1:
+            raise UsageError(f"k is {k}; it must be 1 or more, or NULL for all cells")
+        return min(k or self.cells, self.cells)
 
     @abstractmethod
     def _fill(self, batch: RankingBatch) -> None: ...

@@ -39,6 +39,15 @@ def test_the_direct_call_equals_sql(db, city_trips, method):
         assert model.estimate_arrival(traj, object_id=taxi)._asdict() == arrival
 
 
+def test_an_answer_does_not_depend_on_the_calls_before_it(db, city_trips):
+    model, zone = db.model(), ZoneInfo(City().timezone)
+    traj = [fix | {"ts": fix["ts"].astimezone(zone).replace(tzinfo=None)} for fix in city_trips["traj"][0].as_py()]
+    for size, k in [(3, 2), (6, 2), (2, 2), (0, 2), (4, 2), (4, 3)]:
+        expected = rows(db, "FROM predict_destination(?, k := ?)", traj[:size], k)
+        assert model.predict_destination(traj[:size][::-1], k=k) == expected
+        assert not size or model.predict_destination(pd.DataFrame(traj[:size]), k=k) == expected
+
+
 def test_fixes_may_come_in_many_forms(db, traj):
     zone, model = ZoneInfo(City().timezone), db.model()
     forms = [
