@@ -8,6 +8,8 @@ from trips import MONDAY_NOON, create_trips, dicts, model_tables, rows, traj_of,
 
 import stpme_db
 from stpme_db.demo.city import City
+from stpme_db.udfs import calibration_fit
+from stpme_db.udfs.clock import DAY
 
 every_method = pytest.mark.parametrize("method", ["stpme", "markov2", "matching", "subsyn"])
 
@@ -69,6 +71,21 @@ def test_calibrating_leaves_the_tables_as_the_paper_has_them(city, method):
     assert rows(city, counts, "default") == rows(city, counts, "plain")
     known = "SELECT count(estimate_arrival(traj, model := ?).arrived) > 0 FROM live"
     assert (value(city, known, "default"), value(city, known, "plain")) == (True, False)
+
+
+def test_counts_by_timeslot_are_not_calibrated_on_the_only_saturday_alone(con, monkeypatch):
+    starts = [MONDAY_NOON + timedelta(days=day, minutes=minute) for day in range(6) for minute in range(80)]
+    create_trips(con, [("abcd", None, start) for start in starts])
+    days_held_out = []
+
+    def fit(_calibration, _rank, _arrive, trips, _is_known):
+        days_held_out.append(len(set(trips.ts // DAY)))
+        return False
+
+    monkeypatch.setattr(calibration_fit, "fit", fit)
+    for method in ("markov2", "stpme"):
+        stpme_db.train_model(con, method=method)
+    assert days_held_out == [1, 4]
 
 
 def test_an_update_keeps_the_calibration(trained):

@@ -40,10 +40,21 @@ def validation_trips(started_ts: Ints) -> Bools:
     of the trips, they are blocks of hours spread over the day. Of one trip, none is held out.
     """
     count = len(started_ts)
-    places = np.empty(count, np.int64)
-    places[np.argsort(started_ts, kind="stable")] = np.arange(count)
-    last_day = np.count_nonzero(started_ts > started_ts.max() - DAY)
+    last_day = int(np.count_nonzero(started_ts > started_ts.max() - DAY))
     if np.ptp(started_ts) >= LEAST_DAYS * DAY and 2 * last_day <= count:
-        return places >= count - max(last_day, min(math.ceil(count * VALIDATION_SHARE), ENOUGH_VALIDATION_TRIPS))
+        held_out = max(last_day, min(math.ceil(count * VALIDATION_SHARE), ENOUGH_VALIDATION_TRIPS))
+        return _places_in_time(started_ts) >= count - held_out
+    return validation_blocks(started_ts)
+
+
+def validation_blocks(started_ts: Ints) -> Bools:
+    """A fifth of the trips, in blocks of hours spread over all of them."""
+    count = len(started_ts)
     blocks = min(BLOCKS, count)
-    return (places * blocks // count % BLOCKS_APART == min(blocks, BLOCKS_APART) - 1) & (count > 1)
+    return (_places_in_time(started_ts) * blocks // count % BLOCKS_APART == min(blocks, BLOCKS_APART) - 1) & (count > 1)
+
+
+def _places_in_time(started_ts: Ints) -> Ints:
+    places = np.empty(len(started_ts), np.int64)
+    places[np.argsort(started_ts, kind="stable")] = np.arange(len(started_ts))
+    return places

@@ -41,9 +41,6 @@ CHANCE_INPUTS = (
     "log_to_favourite_m",
     "here",
     "favourite",
-    "new_timeslot",
-    "new_timeslot_logit_here",
-    "new_timeslot_logit_favourite",
 )
 TIME_INPUTS = (
     "constant",
@@ -58,7 +55,6 @@ TIME_INPUTS = (
     "rest",
     "rest_deviation",
     "mixedness",
-    "new_timeslot",
 )
 RADIUS_INPUTS = ("constant", "log_radius_m", "log_away_m", "stays", "favourite", "is_here", "log_spread_m", "arrived")
 # The quantiles of the time that are given as the answer. They are set so that each holds as often as it should.
@@ -194,8 +190,6 @@ def calibrate_chances(
     x[9] = _log_distance(trips, last, trips.lon[max(last - 1, first)], trips.lat[max(last - 1, first)])
     if favourite != NO_CELL:
         x[10] = _log_distance(trips, last, places.lon[favourite], places.lat[favourite])
-    if found.is_new_timeslot:
-        x[13], x[14], x[15] = 1.0, x[2], x[3]
 
     arrived = _logistic(calibration.weights.arrived, x)
     stays = arrived + (1 - arrived) * _logistic(calibration.weights.stays, x)
@@ -258,7 +252,6 @@ def _add_cell(
 @inner_kernel
 def _time_left(weights: Weights, found: Found, over: float, likeliest: float, x: Floats) -> TimeLeft:
     x[0], x[6], x[7], x[8] = 1.0, math.log(1 + found.spent_s), math.sqrt(max(found.variance, 0.0)), 1 - likeliest
-    x[12] = found.is_new_timeslot
     scale = min(max(math.exp(_dot(weights.spread, x)), LEAST_SCALE), MOST_SCALE)
     return TimeLeft(over, _dot(weights.time, x), scale)
 

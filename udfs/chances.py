@@ -37,10 +37,9 @@ class Found(NamedTuple):
     variance: float  # of ln(1 + seconds) about a cell's `log_s`
     spent_s: float  # in the present state cell
     state: int  # that cell, or OUTSIDE
-    is_new_timeslot: bool  # the method counts by timeslot, and has seen no trip end in this one
 
 
-NOTHING_FOUND = Found(0, 0, 0.0, 0.0, OUTSIDE, False)
+NOTHING_FOUND = Found(0, 0, 0.0, 0.0, OUTSIDE)
 
 
 class Estimate(NamedTuple):
@@ -62,7 +61,7 @@ def empty_chances(cells: int, marks: int = 0) -> Chances:
 @kernel
 def with_listed(found: Found, listed: int) -> Found:
     possible = max(found.possible, listed)
-    return Found(listed, possible, found.variance, found.spent_s, found.state, found.is_new_timeslot)
+    return Found(listed, possible, found.variance, found.spent_s, found.state)
 
 
 @kernel

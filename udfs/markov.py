@@ -45,8 +45,7 @@ def _context_of(space: StateSpace, model: Backoff, trajectories: Trajectories, t
     cell = node if node < space.grid.size else OUTSIDE
     previous, entry = (OUTSIDE, last) if cell == OUTSIDE else last_step(space.grid, trajectories, trip, cell)
     slot, context = timeslot(space.clock, space.timeslots, trajectories.ts[entry]), model.of_node[node]
-    is_new_timeslot = slot >= len(model.of_timeslot) or model.of_timeslot[slot] == PRIOR
-    if context == PRIOR and not is_new_timeslot:
+    if context == PRIOR and slot < len(model.of_timeslot):
         context = model.of_timeslot[slot]
     for key in (previous, slot):
         first = model.contexts[context]["first_child"]
@@ -56,7 +55,7 @@ def _context_of(space: StateSpace, model: Backoff, trajectories: Trajectories, t
         context = first + found - 1
     log_s, spent_s = float(model.contexts[context]["log_s"]), (trajectories.ts[last] - trajectories.ts[entry]) / SECOND
     variance = max(model.contexts[context]["log_s_squared"] - log_s * log_s, 0.0)
-    return context, Found(0, model.size, variance, spent_s, cell, is_new_timeslot and space.timeslots > 0)
+    return context, Found(0, model.size, variance, spent_s, cell)
 
 
 @inner_kernel

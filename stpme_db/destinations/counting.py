@@ -11,7 +11,7 @@ from stpme_db.engine import store
 from stpme_db.engine.job import Job
 from stpme_db.udfs import calibration_fit
 from stpme_db.udfs.arrow_in import read_trajectories
-from stpme_db.udfs.by_the_clock import validation_trips
+from stpme_db.udfs.by_the_clock import validation_blocks, validation_trips
 from stpme_db.udfs.calibration import WEIGHT_NAMES, Calibration, Inputs, Weights, empty_inputs, zero_weights
 from stpme_db.udfs.entry import ArrivalBatch, RankingBatch
 from stpme_db.udfs.jit import Floats, Ints
@@ -26,6 +26,8 @@ StoredWeights = dict[str, dict[str, float]]
 
 class CountingMethod(Method):
     """A subclass's `fit` ends with `count`, and its entry kernels take `self.calibration`."""
+
+    counts_by_timeslot = False
 
     def __init__(self, job: Job, basis: Basis) -> None:
         self.scope = basis.scope("destination")
@@ -52,7 +54,8 @@ class CountingMethod(Method):
         An update keeps the calibration as it is.
         """
         job = training.job
-        held_out = _held_out(job) if training.options.calibrate and not training.adding else np.zeros(0, np.int64)
+        is_wanted = training.options.calibrate and not training.adding
+        held_out = cls._held_out(job) if is_wanted else np.zeros(0, np.int64)
         if len(held_out) < FEWEST_HELD_OUT:
             training.count(*targets)
             return
@@ -65,6 +68,20 @@ class CountingMethod(Method):
         training.settings["calibration"] = cls._fit_calibration(training)
         job.run(f"{SQL}/put_back")
         training.count(*targets, adding=True)
+
+    @classmethod
+    def _held_out(cls, job: Job) -> Ints:
+        """The fingerprints of the trips to hold out, sorted. They are hashes, so the first of them are a fair sample.
+
+        If the last day is the only one of its kind, such as the first Saturday, the other days' counts lack its
+        timeslots. They would answer it from looser contexts than the finished model uses, so blocks are held out.
+        """
+        trips = job.arrays(f"{SQL}/finished_trips")
+        is_held_out, slots = validation_trips(trips["started_ts"]), trips["timeslot"]
+        in_new_slots = np.isin(slots[is_held_out], slots[~is_held_out], invert=True)
+        if cls.counts_by_timeslot and 2 * in_new_slots.sum() > len(in_new_slots):
+            is_held_out = validation_blocks(trips["started_ts"])
+        return trips["fingerprint"][is_held_out]
 
     @classmethod
     def _fit_calibration(cls, training: Training) -> StoredWeights | None:
@@ -89,12 +106,6 @@ def read_calibration(job: Job, basis: Basis, stored: StoredWeights | None) -> Ca
         for name in ("destination", "state")
     )
     return Calibration(True, weights, grid, log_ends, log_visits)
-
-
-def _held_out(job: Job) -> Ints:
-    """The fingerprints of the trips to hold out, sorted. They are hashes, so the first of them are a fair sample."""
-    trips = job.arrays(f"{SQL}/finished_trips")
-    return trips["fingerprint"][validation_trips(trips["started_ts"])]
 
 
 def _visits(job: Job, grid: str) -> Floats:

@@ -107,7 +107,7 @@ def _match(grid: Grid, index: Index, trajectories: Trajectories, trip: int, chan
     if current == OUTSIDE or whole[0] == whole[1]:
         return NOTHING_FOUND
     count, variance = _tally(index, (from_start, whole, _onwards(index, cell_before, current), last_cell), chances)
-    return Found(count, count, variance, (ts[last] - ts[entry]) / SECOND, current, False)
+    return Found(count, count, variance, (ts[last] - ts[entry]) / SECOND, current)
 
 
 @kernel

@@ -119,7 +119,7 @@ def _predict(grid: Grid, model: Model, trajectories: Trajectories, trip: int, le
         chances.log_s[destination] = model.log_s[cell, destination]
     count = _list_cells(chances, least)
     _, entry = last_step(grid, trajectories, trip, cell)
-    return Found(count, count, model.variance, (trajectories.ts[last] - trajectories.ts[entry]) / SECOND, cell, False)
+    return Found(count, count, model.variance, (trajectories.ts[last] - trajectories.ts[entry]) / SECOND, cell)
 
 
 @kernel

@@ -18,6 +18,8 @@ from stpme_db.udfs.synthesis import synthesize
 
 
 class Stpme(CountingMethod):
+    counts_by_timeslot = True
+
     @classmethod
     def fit(cls, training: Training) -> None:
         training.partition_states()
