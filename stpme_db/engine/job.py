@@ -1,12 +1,14 @@
 """The one executor of the files under sql/."""
 
+import itertools
+import logging
 import re
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from importlib.resources import files
 from pathlib import Path
 from string import Template
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 import numpy as np
@@ -16,8 +18,13 @@ from numpy.typing import NDArray
 from stpme_db.engine import comments
 from stpme_db.engine.handles import Handle
 from stpme_db.engine.names import quoted
+from stpme_db.engine.steps import SQL_FOLDER as SQL_FOLDER
+from stpme_db.engine.steps import Step, Table
 
-SQL_FOLDER = Path(str(files("stpme_db.sql")))
+Result = TypeVar("Result")
+
+log = logging.getLogger("stpme_db.steps")
+_table_numbers = itertools.count(1)
 
 Progress = Callable[[str, float | None], None]  # what is being done, and the share of it that is done
 
@@ -62,26 +69,102 @@ class Job:
         if self._progress:
             self._progress(doing, share_done)
 
-    def lend(self, value: object) -> int:
-        """A number for a $name, which a UDF turns back into `value` with `handles.resolve`."""
+    def register(self, value: object) -> int:
+        """A number to pass as a parameter, which a UDF turns back into `value` with `handles.resolve`."""
         self._lent.append(Handle(value))
         return self._lent[-1].number
 
-    def run(self, name: str, **variables: Any) -> duckdb.DuckDBPyConnection:
+    lend = register
+
+    def view_of(self, rows: object) -> Table:
+        """An Arrow table, or a dict of arrays, as an input for steps. It is not copied."""
+        view = _new_table("rows")
+        self.con.register(view.name, rows)
+        return view
+
+    def make(self, step: Step, /, **arguments: Any) -> Table:
+        """Run a step that makes a TEMP table or view, and return that. Each call makes a new one."""
+        if not step.makes:
+            raise TypeError(f"{step} makes no table")
+        made = _new_table(step.makes)
+        self._execute(step, arguments, _rows_written, lambda rows: rows, made)
+        return made
+
+    def run(self, step: Step | str, /, **arguments: Any) -> duckdb.DuckDBPyConnection:
+        """Run a step that changes tables, or creates macros."""
+        if isinstance(step, str):
+            return self._run_file(step, **arguments)
+        self._execute(step, arguments, _rows_written, lambda rows: rows)
+        return self.con
+
+    def rows(self, step: Step, /, **arguments: Any) -> list[tuple[Any, ...]]:
+        """The result of a step's last statement."""
+        return self._execute(step, arguments, lambda con: con.fetchall(), len)
+
+    def arrow(self, step: Step, /, **arguments: Any) -> pa.Table:
+        """The result of a step that is one query, as Arrow."""
+        began = time.perf_counter()
+        rows = self.query(step, **arguments).to_arrow_table()
+        _log(step, len(rows), began)
+        return rows
+
+    def query(self, step: Step, /, **arguments: Any) -> duckdb.DuckDBPyRelation:
+        """A step that is one query, as a relation. DuckDB runs it at once if it has parameters, and else on demand."""
+        return self.con.sql(self._sql(step, arguments), params={name: arguments[name] for name in step.parameters})
+
+    def drop(self, *tables: Table) -> None:
+        """Free the memory of tables that steps have made, before the job ends."""
+        for table in tables:
+            self.con.execute(f"DROP TABLE {table.name}")
+
+    def create(self, *definitions: Step | str) -> None:
+        """Create the stored tables that these steps define, where they are missing."""
+        existing = self.stored_tables()
+        for step in definitions:
+            if isinstance(step, str):
+                self._create_from_file(step)
+            elif step.defines and step.defines not in existing:
+                sql = f"{step.sql}\n{comments.on_columns(step.defines, step.sql)}"
+                self.con.execute(sql.replace("CREATE TABLE", "CREATE TEMP TABLE") if self.rehearsing else sql)
+
+    def _sql(self, step: Step, arguments: Mapping[str, Any], made: Table | None = None) -> str:
+        step.check(arguments)
+        tables = {name: arguments[name] for name in step.inputs}
+        if step.makes:
+            if not made:
+                raise TypeError(f"{step} makes a table, so it is run with `make`")
+            tables[step.makes] = made
+        return step.sql_on(tables)
+
+    def _execute(
+        self,
+        step: Step,
+        arguments: Mapping[str, Any],
+        fetch: Callable[[duckdb.DuckDBPyConnection], Result],
+        count_rows: Callable[[Result], int],
+        made: Table | None = None,
+    ) -> Result:
+        began = time.perf_counter()
+        for statement in self.con.extract_statements(self._sql(step, arguments, made)):
+            self.con.execute(statement, {name: arguments[name] for name in statement.named_parameters})
+        result = fetch(self.con)
+        _log(step, count_rows(result), began)
+        return result
+
+    def _run_file(self, name: str, **variables: Any) -> duckdb.DuckDBPyConnection:
         """Run sql/<name>.sql with its $names filled in, and return the cursor, which holds the last result.
 
         A file named stpme_* makes a stored table or view. A table's definition runs only where it is missing.
         """
         statements = self.con.extract_statements(Template(sql_text(name)).safe_substitute(self.tables))
         if Path(name).name.startswith("stpme_"):
-            self.create(name)
+            self._create_from_file(name)
             statements = [statement for statement in statements if not _defines(statement)]
         for statement in statements:
             self.con.execute(statement, self._parameters(statement, variables))
         return self.con
 
-    def create(self, name: str) -> None:
-        """Make the stored table that sql/<name>.sql defines, if it is missing, and leave it empty."""
+    def _create_from_file(self, name: str) -> None:
         if Path(name).name not in self.stored_tables():
             for statement in filter(_defines, self.con.extract_statements(sql_text(name))):
                 text = f"{statement.query};\n{comments.on_columns(Path(name).name, statement.query)}"
@@ -96,13 +179,18 @@ class Job:
         rows = self.run("engine/stored_tables", database="temp" if self.rehearsing else self.database).fetchall()
         return {name for (name,) in rows}
 
-    def row(self, name: str, **variables: Any) -> dict[str, Any]:
-        result = self.run(name, **variables)
-        return dict(zip([column[0] for column in result.description], result.fetchall()[0], strict=True))
+    def row(self, step: Step | str, /, **arguments: Any) -> dict[str, Any]:
+        """The one row of a step's result, by column."""
+        (row, *_) = self.run(step, **arguments).fetchall() if isinstance(step, str) else self.rows(step, **arguments)
+        return dict(zip([column[0] for column in self.con.description], row, strict=True))
 
-    def arrays(self, name: str, **variables: Any) -> dict[str, NDArray[Any]]:
-        """The result's columns, which must hold no NULL."""
-        return {key: np.asarray(column) for key, column in self.run(name, **variables).fetchnumpy().items()}
+    def arrays(self, step: Step | str, /, **arguments: Any) -> dict[str, NDArray[Any]]:
+        """The columns of a step's result, which must hold no NULL."""
+        if isinstance(step, str):
+            columns = self.run(step, **arguments).fetchnumpy()
+        else:
+            columns = self._execute(step, arguments, lambda con: con.fetchnumpy(), _length_of_columns)
+        return {name: np.asarray(column) for name, column in columns.items()}
 
     def table(self, name: str, **variables: Any) -> pa.Table:
         """The result of a file that is one query, as Arrow."""
@@ -126,14 +214,34 @@ class Job:
         """How many threads DuckDB may use, and so how many the job's own work may."""
         return self.con.execute("SELECT current_setting('threads')").fetchall()[0][0]
 
-    def count(self, table: str) -> int:
-        return len(self.con.table(table))
+    def count(self, table: Table | str) -> int:
+        return len(self.con.table(table if isinstance(table, str) else table.name))
 
-    def columns(self, table: str) -> list[str]:
-        return self.con.table(table).columns
+    def columns(self, table: Table | str) -> list[str]:
+        return self.con.table(table if isinstance(table, str) else table.name).columns
 
     def _parameters(self, statement: duckdb.Statement, variables: dict[str, Any]) -> dict[str, Any]:
         return {key: (self.variables | variables)[key] for key in statement.named_parameters}
+
+
+def _new_table(name: str) -> Table:
+    """A name that no other table of any job has, so that a Table always means the same rows."""
+    return Table(f"{name}_{next(_table_numbers)}")
+
+
+def _rows_written(con: duckdb.DuckDBPyConnection) -> int:
+    """By the statement that has just run. One that creates a view or a macro reports none."""
+    counts = con.fetchall()
+    return counts[0][0] if counts else 0
+
+
+def _length_of_columns(columns: Mapping[str, Any]) -> int:
+    return len(next(iter(columns.values())))
+
+
+def _log(step: Step, rows: int, began: float) -> None:
+    """Arguments are left out, since they may hold users' data."""
+    log.debug("%s: %d rows in %.1f ms", step, rows, 1000 * (time.perf_counter() - began))
 
 
 def _defines(statement: duckdb.Statement) -> bool:

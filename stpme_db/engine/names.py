@@ -1,7 +1,6 @@
 """Users' names for tables and files. sqlglot is imported late because most processes only predict."""
 
 import re
-from functools import lru_cache
 
 ENDINGS = {
     "csv": "csv|tsv|tab|txt|log|dat|plt",
@@ -12,12 +11,9 @@ ENDINGS = {
 }
 
 
-@lru_cache
 def quoted(*parts: str) -> str:
     """A name, or a qualified one, whose parts stay names whatever they hold."""
-    from sqlglot import exp
-
-    return ".".join(exp.to_identifier(part, quoted=True).sql("duckdb") for part in parts)
+    return ".".join('"{}"'.format(part.replace('"', '""')) for part in parts)
 
 
 def name_parts(name: str) -> list[str]:
