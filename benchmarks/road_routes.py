@@ -15,6 +15,7 @@ from measure import SHARED, least_seconds, print_table
 from road_peers import Fastmm, Osrm, installed
 
 import stpme_db
+from stpme_db.extension.model_cache import ROADS
 from stpme_db.extension.registration import session_of
 
 INTERVALS_S = (1, 30, 60, 120)
@@ -35,7 +36,7 @@ def score_track(folder: Path, track: int, peers: list, totals: dict) -> None:
         con.read_parquet(str(folder / f"{name}.parquet")).filter(f"track = {track}").create(name)
     began = time.perf_counter()
     stpme_db.load_roads(con, "edges")
-    model = session_of(con).newest("memory", "roads", "default").value
+    model = session_of(con).newest_model("memory", ROADS, "default").value
     for name in (ALONE, IN_BULK):
         totals[name]["preparation"] += time.perf_counter() - began
 

@@ -10,6 +10,7 @@ import duckdb
 import msgspec
 
 import stpme_db
+from stpme_db.api.signatures import descriptions_of
 from stpme_db.cli import stpme
 from stpme_db.engine.comments import heading
 from stpme_db.engine.job import SQL_FOLDER, Job
@@ -38,12 +39,11 @@ def calls() -> Iterator[str]:
     yield "## CALLs\n\nThe first option is positional, and the others are written `name := value`."
     for name, procedure in sorted(PROCEDURES.items()):
         yield f"### {name}\n\n{inspect.getdoc(procedure.options)}"
-        options = msgspec.json.schema(procedure.options)["$defs"][procedure.options.__name__]["properties"]
-        rows = []
-        for option, schema in options.items():
-            text = "".join(part.get("description", "") for part in [schema, *schema.get("anyOf", [])])
-            default = msgspec.json.encode(schema.get("default")).decode()
-            rows.append([f"`{option}`", "" if default in ("null", "{}") else f"`{default}`", text])
+        rows, meanings = [], descriptions_of(procedure.options)
+        for field in msgspec.structs.fields(procedure.options):
+            has_default = not field.required and field.default is not None
+            default = f"`{msgspec.json.encode(field.default).decode()}`" if has_default else ""
+            rows.append([f"`{field.name}`", default, meanings[field.name]])
         yield table(["option", "default", "meaning"], rows)
         yield f"Result: {', '.join(f'`{column}`' for column in procedure.row.__struct_fields__)}."
 
@@ -63,7 +63,7 @@ def tables(con: duckdb.DuckDBPyConnection) -> Iterator[str]:
 
 
 def python() -> Iterator[str]:
-    yield "## Python\n\n`con` is either kind of connection. `**options` are those of the CALL of the same name."
+    yield "## Python\n\n`con` is either kind of connection. The options after `*` are those of its CALL."
     public = [getattr(stpme_db, name) for name in stpme_db.__all__ if name.islower()]
     public += [method for name, method in vars(stpme_db.Model).items() if not name.startswith("_")]
     rows = []

@@ -3,17 +3,18 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from zoneinfo import ZoneInfo
 
 import duckdb
 import numpy as np
 import pyarrow as pa
 
-from stpme_db.destinations.predictors import DestinationPredictor, Ranker
+from stpme_db.destinations.predictors import Ranker
 from stpme_db.engine.job import current_database
+from stpme_db.extension.model_cache import DESTINATION, NEXT_CELL
 from stpme_db.extension.registration import session_of, underlying
-from stpme_db.extension.session import Session
+from stpme_db.extension.session import ModelPin, Session
 from stpme_db.udfs.arrow_in import read_queries
 from stpme_db.udfs.arrow_out import lists
 from stpme_db.udfs.clock import SECOND
@@ -22,6 +23,7 @@ from stpme_db.udfs.errors import PROBLEM_TEXTS, UsageError
 from stpme_db.udfs.jit import read_only
 from stpme_db.udfs.trajectories import NO_TIME, Trajectories
 
+R = TypeVar("R", bound=Ranker)
 Fixes = Iterable[Mapping[str, Any] | Sequence[Any] | None] | None
 
 FIXES_HINT = "each fix must be a dict with ts, lon and lat, or a tuple of them, where ts is a datetime"
@@ -64,22 +66,23 @@ class Model:
 
     def __init__(self, con: duckdb.DuckDBPyConnection, name: str = "default") -> None:
         self.name = name
-        self._con = underlying(con)
-        self._database = current_database(self._con)
-        self._loaded: dict[str, tuple[int, Any]] = {}
-        self._predictor("destination")
+        self._con = underlying(con)  # held, since dropping the connection would close the session's cursor
+        self._session, database = session_of(self._con), current_database(self._con)
+        self._destination = ModelPin(database, DESTINATION, name)
+        self._next_cell = ModelPin(database, NEXT_CELL, name)
+        self._current(self._destination)  # so that a wrong name fails here
 
     def predict_destination(self, fixes: Fixes, k: int | None = 5, object_id: object = None) -> list[Prediction]:
         """The rows of the SQL function, as named tuples."""
-        return _predictions(self._predictor("destination"), fixes, k, object_id)
+        return _predictions(self._current(self._destination), fixes, k, object_id)
 
     def predict_next_cell(self, fixes: Fixes, k: int | None = 5) -> list[Prediction]:
         """The rows of the SQL function, as named tuples."""
-        return _predictions(self._predictor("next cell"), fixes, k, None)
+        return _predictions(self._current(self._next_cell), fixes, k, None)
 
     def estimate_arrival(self, fixes: Fixes, object_id: object = None) -> Arrival:
         """The value of the SQL function, as a named tuple."""
-        predictor: DestinationPredictor = self._predictor("destination")
+        predictor = self._current(self._destination)
         row = predictor.arrive(_query(predictor, fixes, object_id)).item()
         lon, lat, radius_m, ts, earliest, latest, problem, arrived = row
         if problem:
@@ -87,13 +90,9 @@ class Model:
         chance = None if math.isnan(arrived) else arrived
         return Arrival(lon, lat, radius_m, _time(ts), _time(earliest), _time(latest), None, chance)
 
-    def _predictor(self, kind: str) -> Any:
-        commits = Session.commits
-        loaded = self._loaded.get(kind)
-        if loaded is None or loaded[0] != commits:
-            handle = session_of(self._con).newest(self._database, kind, self.name)
-            loaded = self._loaded[kind] = commits, handle.value
-        return loaded[1]
+    def _current(self, pin: ModelPin[R]) -> R:
+        """The newest version. Looking it up takes a query, so that is done only after some CALL has committed."""
+        return pin.get(self._session, valid_for=Session.commits_in_process).value
 
 
 def _predictions(ranker: Ranker, fixes: Fixes, k: int | None, object_id: object) -> list[Prediction]:

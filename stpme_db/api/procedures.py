@@ -1,18 +1,21 @@
 """Each CALL as a Python function of the same name and options, on either kind of connection."""
 
 import os
-from typing import Any
+from typing import Any, Literal
 
 import duckdb
 
 from stpme_db.api.dbapi import Connection
 from stpme_db.api.pep249 import plain_errors
+from stpme_db.api.signatures import options_among, takes_options
 from stpme_db.engine.job import Job, current_database
 from stpme_db.engine.names import quoted
 from stpme_db.engine.store import source_of
-from stpme_db.extension.calls import require_known
-from stpme_db.extension.catalog import PROCEDURES
+from stpme_db.evaluation.options import EvaluateOptions
 from stpme_db.extension.registration import session_of, underlying
+from stpme_db.loading.options import Format, SpeedUnit, StoreOptions, TimeFormat
+from stpme_db.options import ForgetOptions, TrainOptions, UpdateOptions
+from stpme_db.roads.options import LoadRoadsOptions, TrainRoadsOptions
 
 AnyConnection = Connection | duckdb.DuckDBPyConnection
 Row = dict[str, Any]
@@ -20,41 +23,111 @@ Row = dict[str, Any]
 FRAME = "stpme_frame"
 
 
-def load_trips(con: AnyConnection, source: object, **options: Any) -> list[Row]:
+@takes_options(StoreOptions)
+def load_trips(
+    con: AnyConnection,
+    source: object,
+    *,
+    format: Format | None = None,
+    columns: dict[str, str | int] | None = None,
+    timezone: str | None = None,
+    time_format: TimeFormat | None = None,
+    trip_rule: Literal["auto", "stops"] = "auto",
+    stop_s: float = 300.0,
+    stop_m: float = 100.0,
+    gap_s: float | None = None,
+    interval_s: float | None = None,
+    speed_unit: SpeedUnit | None = None,
+    object_pattern: str | None = None,
+    skip_rows: int = 0,
+    encoding: str = "utf-8",
+    table_name: str = "trips",
+    replace: bool = False,
+) -> list[Row]:
     """Add trips from files, a table or a data frame of fixes, and return what became of the fixes."""
+    options = options_among(locals(), StoreOptions)
     if hasattr(source, "reset_index"):  # DuckDB cannot see the index of a pandas frame, nor GeoPandas' geometries
         source = _with_index(source)
         source = source.to_wkb() if hasattr(source, "to_wkb") else source
     return _rows(call(con, "load_trips", source, **options))
 
 
-def train_model(con: AnyConnection, source: object = "trips", **options: Any) -> Row:
+@takes_options(TrainOptions)
+def train_model(
+    con: AnyConnection,
+    source: object = "trips",
+    *,
+    model: str = "default",
+    method: str = "stpme_plus",
+    timezone: str | None = None,
+    timeslots: int = 12,
+    grid: Literal["sigp", "uniform"] = "sigp",
+    grid_size: int | None = None,
+    cell_fixes: int | None = None,
+    regular_trips: int | None = None,
+    synthesis: bool = True,
+    synthesis_steps: int = 1_000_000,
+    location_entropy: bool = True,
+    calibrate: bool = True,
+) -> Row:
     """Train on a table, a view or a data frame of trips, and return the summary."""
+    options = options_among(locals(), TrainOptions)
     return _rows(call(con, "train_model", source, **options))[0]
 
 
-def evaluate_model(con: AnyConnection, source: object = None, **options: Any) -> list[Row]:
+@takes_options(EvaluateOptions)
+def evaluate_model(
+    con: AnyConnection,
+    source: object = None,
+    *,
+    model: str = "default",
+    holdout: float | None = None,
+    method: str | None = None,
+    compare: bool = False,
+    k: int = 5,
+    hit_m: float = 500.0,
+    max_trips: int = 100_000,
+    protocol: Literal["clock", "shares"] = "clock",
+    every_s: int | None = None,
+    group_by: str | None = None,
+) -> list[Row]:
     """Score a model on finished trips, and return a row for each share completed or each group, then one for all."""
+    options = options_among(locals(), EvaluateOptions)
     return _rows(call(con, "evaluate_model", or_usual(con, source, options), **options))
 
 
-def update_model(con: AnyConnection, source: object = None, **options: Any) -> list[Row]:
+@takes_options(UpdateOptions)
+def update_model(con: AnyConnection, source: object = None, *, model: str = "default") -> list[Row]:
     """Add newer trips to a model, and return a summary for each of its parts."""
+    options = options_among(locals(), UpdateOptions)
     return _rows(call(con, "update_model", or_usual(con, source, options), **options))
 
 
-def load_roads(con: AnyConnection, source: object, **options: Any) -> Row:
+@takes_options(LoadRoadsOptions)
+def load_roads(con: AnyConnection, source: object, *, model: str = "default", timezone: str | None = None) -> Row:
     """Store a road network from OpenStreetMap files, or a table or a data frame of edges, and return the summary."""
+    options = options_among(locals(), LoadRoadsOptions)
     return _rows(call(con, "load_roads", source, **options))[0]
 
 
-def train_road_model(con: AnyConnection, source: object = "trips", **options: Any) -> Row:
+@takes_options(TrainRoadsOptions)
+def train_road_model(
+    con: AnyConnection,
+    source: object = "trips",
+    *,
+    model: str = "default",
+    timezone: str | None = None,
+    max_fixes: int = 4_000_000,
+) -> Row:
     """Learn turn probabilities and speeds from a table, a view or a data frame of trips, and return the summary."""
+    options = options_among(locals(), TrainRoadsOptions)
     return _rows(call(con, "train_road_model", source, **options))[0]
 
 
-def forget_object(con: AnyConnection, object_id: object, **options: Any) -> list[Row]:
+@takes_options(ForgetOptions)
+def forget_object(con: AnyConnection, object_id: object, *, source: str | None = None) -> list[Row]:
     """Remove an object's data, retrain the models that learnt from it, and return what changed."""
+    options = options_among(locals(), ForgetOptions)
     return _rows(call(con, "forget_object", object_id, **options))
 
 
@@ -66,7 +139,6 @@ def drop_model(con: AnyConnection, name: str = "default") -> list[Row]:
 def call(con: AnyConnection, procedure: str, subject: object, /, **options: Any) -> duckdb.DuckDBPyRelation:
     """Run `CALL procedure(subject, option := …)`, where the subject may also be a path or a data frame."""
     con = duckdb_of(con)
-    require_known(procedure, PROCEDURES[procedure].options, options)
     is_frame = hasattr(subject, "__arrow_c_stream__") or hasattr(type(subject), "columns")
     if is_frame:
         con.register(FRAME, subject)
@@ -105,7 +177,7 @@ def _with_index(frame: Any) -> Any:
 
 
 def _as_text(subject: object) -> object:
-    """A Path as text that no one could take for a table's name."""
+    """A Path as text. A relative one gets a leading ./ so that it cannot be mistaken for a table's name."""
     if isinstance(subject, list | tuple):
         return [_as_text(item) for item in subject]
     return os.path.join(os.curdir, subject) if isinstance(subject, os.PathLike) else subject  # noqa: PTH118

@@ -1,4 +1,4 @@
-"""The Python doors to the report."""
+"""The Python functions for the report and for a map of one trip."""
 
 import os
 from pathlib import Path
@@ -6,17 +6,29 @@ from typing import TYPE_CHECKING, Any
 
 from stpme_db.api.pep249 import plain_errors
 from stpme_db.api.procedures import AnyConnection, call, duckdb_of, or_usual
+from stpme_db.api.signatures import options_among, takes_options
 from stpme_db.engine.extras import require_extra
 from stpme_db.engine.job import sql_text
 from stpme_db.reporting.contents import MOST_CELLS
+from stpme_db.reporting.options import ReportOptions
 from stpme_db.udfs.errors import UsageError
 
 if TYPE_CHECKING:
     from stpme_db.reporting.page import Drawing
 
 
-def report(con: AnyConnection, path: str | os.PathLike[str], source: object = None, **options: Any) -> None:
+@takes_options(ReportOptions)
+def report(
+    con: AnyConnection,
+    path: str | os.PathLike[str],
+    source: object = None,
+    *,
+    model: str = "default",
+    compare: bool = False,
+    streets: bool = False,
+) -> None:
     """Write a model's HTML report. `source` has the trips to try it on; with False, that part is left out."""
+    options = options_among(locals(), ReportOptions)
     Path(path).write_text(report_html(con, source, **options), encoding="utf-8")
 
 

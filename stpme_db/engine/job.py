@@ -56,7 +56,7 @@ class Job:
         self.tables: dict[str, str] = {}  # the $names that stand for a table, each with its quoted name
         self.rehearsing = False  # if set, stored tables are made as TEMP tables, which hide the real ones
         self._progress = progress
-        self._lent: list[Handle] = []
+        self._lent: list[Handle[object]] = []
 
     def __enter__(self) -> "Job":
         return self

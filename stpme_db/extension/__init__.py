@@ -1,1 +1,4 @@
-"""How the functions get into DuckDB. Imports point one way: registration → functions/ → calls → session → catalog."""
+"""How the functions get into DuckDB.
+
+Imports point one way: registration → functions/ → calls → session → model_cache, and all may import catalog.
+"""

@@ -107,7 +107,7 @@ class Call:
         return Template(sql_text("calls/call")).substitute(
             call=handle,
             source="range(0)" if self._table is None else quoted(*name_parts(self._table)),
-            runs=", ".join(f"(SELECT stpme_run_call({handle}, rows, {i}) FROM staged)" for i in range(threads)),
+            attempts=", ".join(f"(SELECT stpme_run_call({handle}, rows, {i}) FROM staged)" for i in range(threads)),
             columns=msgspec.json.encode([columns]).decode(),
         )
 
@@ -119,10 +119,9 @@ class Call:
                 self._flush()
 
     def run(self) -> str | None:
-        """The result as JSON, for the one thread that gets to run the procedure.
+        """Run the procedure and return its rows as JSON, or return None if another thread has started it.
 
-        That should be the caller's: it alone hears Ctrl-C, and DuckDB's own threads are then free to run the
-        procedure's queries. So each of those that comes here waits a moment, which leaves one turn to the caller.
+        sql/calls/call.sql explains why several threads come here, and why all but the caller's wait.
         """
         if threading.get_ident() != self._caller:
             self._started.wait(CALLER_WAIT_S)

@@ -1,4 +1,4 @@
-"""What the modules in `functions/` declare, for `register` to install: UDFs, procedures and model loaders."""
+"""What the modules in `functions/` declare, for `register` to install: UDFs and procedures."""
 
 from collections.abc import Callable
 from functools import partial
@@ -28,20 +28,15 @@ class Procedure(NamedTuple):
     takes_files: bool
 
 
-class Loader(NamedTuple):
-    function: Callable[..., Any]
-    part: str
-
-
-# DuckDB keeps a bare pointer to a UDF's function after the connection that made it closes. This keeps it valid.
+# DuckDB keeps a raw pointer to a UDF's function after the connection that made it closes, so UDFS keeps each alive.
 UDFS: dict[str, Udf] = {}
 PROCEDURES: dict[str, Procedure] = {}
-LOADERS: dict[str, Loader] = {}
 
 
 def udf(returns: str, *, constants: int = 0, side_effects: bool = False) -> Callable[[F], F]:
-    """Make a function of Arrow arrays the UDF `stpme_<its name>`, which takes any types and gets NULLs too.
+    """Make a function of Arrow arrays a UDF of the same name, which takes any types and gets NULLs too.
 
+    The name must start with `stpme_`, which marks it as internal: the server refuses such functions to clients.
     The first `constants` arguments arrive as Python values; a batch in which they vary is split first.
     """
 
@@ -50,7 +45,7 @@ def udf(returns: str, *, constants: int = 0, side_effects: bool = False) -> Call
             arrays = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in columns]
             return _by_constants(function, arrays[:constants], arrays[constants:])
 
-        UDFS.setdefault(f"stpme_{function.__name__}", Udf(call, returns, "arrow", side_effects))
+        UDFS.setdefault(function.__name__, Udf(call, returns, "arrow", side_effects))
         return function
 
     return declare
@@ -63,7 +58,7 @@ def row_udf(returns: str, *, side_effects: bool = False) -> Callable[[F], F]:
         def call(*values: Any) -> Any:  # hides the annotations, from which DuckDB would infer types
             return function(*values)
 
-        UDFS.setdefault(f"stpme_{function.__name__}", Udf(call, returns, "native", side_effects))
+        UDFS.setdefault(function.__name__, Udf(call, returns, "native", side_effects))
         return function
 
     return declare
@@ -86,17 +81,8 @@ def procedure(*, writes: Writes, takes_files: bool = False) -> Callable[[F], F]:
     return declare
 
 
-def loader(kind: str, *, part: str) -> Callable[[F], F]:
-    """Make `function(job, header)` what reads a part of a model for the macro `stpme_load(kind, model)`."""
-
-    def declare(function: F) -> F:
-        LOADERS[kind] = Loader(function, part)
-        return function
-
-    return declare
-
-
 def _by_constants(function: Callable[..., pa.Array], constants: list[pa.Array], columns: list[pa.Array]) -> pa.Array:
+    """Call `function` once for each combination of the constants' values, and return the answers in row order."""
     if not constants:
         return function(*columns)
     first, *others = constants

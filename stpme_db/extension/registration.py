@@ -20,7 +20,7 @@ from stpme_db.extension.catalog import PROCEDURES, UDFS
 from stpme_db.extension.session import Session
 from stpme_db.udfs.errors import UsageError
 
-_sessions: WeakKeyDictionary[duckdb.DuckDBPyConnection, Handle] = WeakKeyDictionary()
+_sessions: WeakKeyDictionary[duckdb.DuckDBPyConnection, Handle[Session]] = WeakKeyDictionary()
 _registering = threading.Lock()
 
 

@@ -1,76 +1,60 @@
-"""What stpme_db keeps for one connection: the models and calls that its query is using."""
+"""What stpme_db keeps for one connection: the models and calls that its queries are using."""
 
 import threading
-from typing import NamedTuple
-from weakref import WeakValueDictionary
+from typing import Any, Generic, TypeVar
 
 import duckdb
 
 from stpme_db.engine.handles import Handle
-from stpme_db.engine.job import Job, Progress
-from stpme_db.engine.store import find_header, headers_of, read_headers
-from stpme_db.extension.catalog import LOADERS
+from stpme_db.engine.job import Progress
+from stpme_db.extension.model_cache import MODEL_CACHE, ModelKind
 
-RECENT_MODELS = 6
-
-# Models in memory, by kind and version, which sessions share. One goes when no session uses it, unless it is the
-# newest version of one of the last few read: a server may open a connection for each request.
-_loaded: WeakValueDictionary[tuple[str, int], Handle] = WeakValueDictionary()
-_recent: dict[tuple[str, str, str], Handle] = {}
-_loading = threading.RLock()
-
-
-class _Pin(NamedTuple):
-    transaction: tuple[int, int]
-    model: Handle
+M = TypeVar("M")
 
 
 class Session:
-    commits = 0  # by CALLs anywhere in this process: while it stands still, no CALL has changed a model
+    commits_in_process = 0  # counts the CALLs of all sessions: until it changes, no CALL has changed a model
 
     def __init__(self, con: duckdb.DuckDBPyConnection) -> None:
         self.cursor = con.cursor()  # a UDF cannot use the connection that is running it
         self.allows_calls = self.allows_writes = True
         self.progress: Progress | None = None
-        self._pins: dict[tuple[str, str, str], _Pin] = {}
-        self._calls: list[tuple[int, Handle]] = []
-        self._calls_ended = 0
+        self._pins: dict[tuple[str, str, str], ModelPin[Any]] = {}
+        self._calls: list[tuple[int, Handle[Any]]] = []
+        self._own_commits = 0
         self._lock = threading.RLock()
 
-    def load(self, transaction: int, database: str, kind: str, model: str) -> Handle:
-        """A model as arrays. Within a transaction it stays the same, unless this session itself runs a CALL."""
-        key, now = (database, kind, model), (transaction, self._calls_ended)
+    def pinned_model(self, transaction: int, database: str, kind: ModelKind[M], name: str) -> Handle[M]:
+        """The version of a model that a transaction sees. It changes only if this session itself runs a CALL."""
         with self._lock:
-            if key not in self._pins or self._pins[key].transaction != now:
-                self._pins[key] = _Pin(now, self._newest(database, kind, model))
-            return self._pins[key].model
+            pin = self._pins.setdefault((database, kind.name, name), ModelPin(database, kind, name))
+            return pin.get(self, valid_for=(transaction, self._own_commits))
 
-    def newest(self, database: str, kind: str, model: str) -> Handle:
-        """The same outside any query, which leaves alone the model that a query is using."""
+    def newest_model(self, database: str, kind: ModelKind[M], name: str) -> Handle[M]:
+        """The last committed version of a model, whichever one an open transaction has pinned."""
         with self._lock:
-            return self._newest(database, kind, model)
+            return MODEL_CACHE.newest(self.cursor, database, kind, name)
 
-    def keep_call(self, transaction: int, call: Handle) -> None:
-        """Keep a call until its transaction is over. It may be planned and never run, or fail half way."""
+    def keep_call(self, transaction: int, call: Handle[Any]) -> None:
+        """Keep a call alive until its transaction is over. It may be planned and never run, or fail half way."""
         with self._lock:
             self._calls = [kept for kept in self._calls if kept[0] == transaction] + [(transaction, call)]
 
     def note_commit(self) -> None:
-        self._calls_ended += 1
-        Session.commits += 1
+        self._own_commits += 1
+        Session.commits_in_process += 1
 
-    def _newest(self, database: str, kind: str, model: str) -> Handle:
-        loader = LOADERS[kind]
-        header = find_header(read_headers(self.cursor, database), model, loader.part)
-        if handle := _loaded.get((kind, header.version)):
-            return handle
-        with _loading, Job(self.cursor, database) as job:
-            job.con.begin()  # one snapshot of all the tables, which may be newer than the header above
-            job.variables["model"] = model
-            header = find_header(headers_of(job), model, loader.part)
-            handle = _loaded.get((kind, header.version)) or Handle(loader.function(job, header))
-            _recent.pop((database, kind, model), None)
-            _loaded[kind, header.version] = _recent[database, kind, model] = handle
-            if len(_recent) > RECENT_MODELS:
-                del _recent[next(iter(_recent))]
-            return handle
+
+class ModelPin(Generic[M]):
+    """A reference to one version of a model in the cache, which keeps that version in memory."""
+
+    def __init__(self, database: str, kind: ModelKind[M], name: str) -> None:
+        self._database, self._kind, self._name = database, kind, name
+        self._pinned: tuple[object, Handle[M]] | None = None  # one tuple, so that threads may share the pin
+
+    def get(self, session: Session, valid_for: object) -> Handle[M]:
+        """The same version as last time if `valid_for`, such as a transaction's id, is the same; else the newest."""
+        pinned = self._pinned
+        if pinned is None or pinned[0] != valid_for:
+            pinned = self._pinned = valid_for, session.newest_model(self._database, self._kind, self._name)
+        return pinned[1]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import pyarrow as pa
@@ -10,6 +10,7 @@ from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 
 from stpme_db.api.dbapi import connect
+from stpme_db.api.signatures import options_among, takes_options
 from stpme_db.destinations.stages import Training, gather_here
 from stpme_db.destinations.training import train
 from stpme_db.engine.job import Job, current_database
@@ -27,8 +28,30 @@ TRAINING_TRIPS = """trip_id STRING, object_id STRING, finished BOOLEAN,
     traj ARRAY<STRUCT<ts: TIMESTAMP_LTZ, lon: DOUBLE, lat: DOUBLE>>, fingerprint BIGINT, reach_m DOUBLE"""
 
 
-def train_model(trips: DataFrame, database: Database, **options: Any) -> dict[str, Any]:
-    """Train on a DataFrame of trips, with the options of CALL train_model, and store the model in a DuckDB file."""
+@takes_options(TrainOptions)
+def train_model(
+    trips: DataFrame,
+    database: Database,
+    *,
+    source: str = "the DataFrame",
+    model: str = "default",
+    method: str = "stpme_plus",
+    timezone: str | None = None,
+    timeslots: int = 12,
+    grid: Literal["sigp", "uniform"] = "sigp",
+    grid_size: int | None = None,
+    cell_fixes: int | None = None,
+    regular_trips: int | None = None,
+    synthesis: bool = True,
+    synthesis_steps: int = 1_000_000,
+    location_entropy: bool = True,
+    calibrate: bool = True,
+) -> dict[str, Any]:
+    """Train on a DataFrame of trips, with the options of CALL train_model, and store the model in a DuckDB file.
+
+    `source` is only recorded with the model, as the name of the table that it was trained on.
+    """
+    options = options_among(locals(), TrainOptions)
     require_traj(trips.columns)
     trips = trips.select(
         *(name for name in trips.columns if name.lower() in ("trip_id", "object_id", "finished", "traj"))
@@ -40,9 +63,7 @@ def train_model(trips: DataFrame, database: Database, **options: Any) -> dict[st
     try:
         with connect(database) as con:
             session = session_of(con.duckdb)
-            chosen = decode_options(
-                "train_model", TrainOptions, msgspec.json.encode({"source": "the DataFrame", **options})
-            )
+            chosen = decode_options("train_model", TrainOptions, msgspec.json.encode({"source": source, **options}))
             with Job(session.cursor, current_database(con.duckdb)) as job, committing(session, job, "models"):
                 trained = train(job, chosen, rows, partial(_SparkTraining, trips, cached))
     finally:

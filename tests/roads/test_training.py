@@ -11,6 +11,7 @@ from trips import MONDAY_NOON, dicts, model_tables, rows, value
 
 import stpme_db
 from stpme_db.demo.city import City
+from stpme_db.extension.model_cache import ROADS
 from stpme_db.extension.registration import session_of
 from stpme_db.udfs.roads.network import link_of_arrows
 from stpme_db.udfs.roads.position_at import find_positions
@@ -71,7 +72,7 @@ def test_speeds_are_learnt_by_edge_and_hour(taught):
 
 
 def test_the_view_of_speeds_is_what_the_kernels_use(taught):
-    model = session_of(taught.con).newest("memory", "roads", "default").value
+    model = session_of(taught.con).newest_model("memory", ROADS, "default").value
     speeds_mps = model.roads.network.links["usual_mps"]  # of one day, where the view has the mean of five
     sql = "SELECT avg(speed_mps) FROM stpme_road_speeds WHERE NOT weekend AND hour IN (8, 12, 16, 20) GROUP BY"
     shown = np.ravel(rows(taught.con, f"{sql} edge_id, forward ORDER BY edge_id, forward DESC"))

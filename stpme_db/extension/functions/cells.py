@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
-from stpme_db.destinations.tables import Basis, read_basis
+from stpme_db.destinations.tables import Basis
 from stpme_db.engine.handles import resolve
-from stpme_db.extension.catalog import loader, udf
+from stpme_db.extension.catalog import udf
 from stpme_db.udfs import quadtree
 from stpme_db.udfs.arrow_in import read_floats, read_lists, read_trajectories
 from stpme_db.udfs.arrow_out import sequence_column, structs, with_nulls
@@ -16,47 +16,45 @@ from stpme_db.udfs.sequences import StateSpace, sequences_of
 
 SEQUENCE = "STRUCT(cells BIGINT[], timeslots INTEGER[], entered_s FLOAT[])"
 
-loader("cells", part="destinations")(read_basis)
-
 
 @udf("BIGINT", constants=1)
-def quadtree_cell(level: int, lon: pa.Array, lat: pa.Array) -> pa.Array:
+def stpme_quadtree_cell(level: int, lon: pa.Array, lat: pa.Array) -> pa.Array:
     cells = np.empty(len(lon), np.int64)
     quadtree.cells_at(read_floats(lon), read_floats(lat), level, cells)
     return pa.array(cells)
 
 
 @udf("STRUCT(min_lon DOUBLE, min_lat DOUBLE, max_lon DOUBLE, max_lat DOUBLE)")
-def cell_bounds(cell_id: pa.Array) -> pa.Array:
+def stpme_cell_bounds(cell_id: pa.Array) -> pa.Array:
     return structs(**quadtree.bounds(cell_id.to_numpy()))
 
 
 @udf("BIGINT", constants=1)
-def cell_in_grid(grid: int, lon: pa.Array, lat: pa.Array) -> pa.Array:
-    return _cell_ids(resolve(grid), lon, lat)
+def stpme_cell_in_grid(grid: int, lon: pa.Array, lat: pa.Array) -> pa.Array:
+    return _cell_ids(resolve(grid, Grid), lon, lat)
 
 
 @udf("BIGINT", constants=2)
-def cell_in_model(model: int, grid: str, lon: pa.Array, lat: pa.Array) -> pa.Array:
-    basis: Basis = resolve(model)
+def stpme_cell_in_model(model: int, grid: str, lon: pa.Array, lat: pa.Array) -> pa.Array:
+    basis = resolve(model, Basis)
     if grid not in basis.grids:
         raise UsageError(f"the model has no grid named {grid!r}; its grids are {', '.join(basis.grids)}")
     return _cell_ids(basis.grids[grid].grid, lon, lat)
 
 
 @udf(SEQUENCE, constants=1)
-def sequence_in_space(space: int, traj: pa.Array) -> pa.Array:
-    return _sequences(resolve(space), traj)
+def stpme_sequence_in_space(space: int, traj: pa.Array) -> pa.Array:
+    return _sequences(resolve(space, StateSpace), traj)
 
 
 @udf(SEQUENCE, constants=1)
-def sequence_in_model(model: int, traj: pa.Array) -> pa.Array:
-    return _sequences(resolve(model).space, traj)
+def stpme_sequence_in_model(model: int, traj: pa.Array) -> pa.Array:
+    return _sequences(resolve(model, Basis).space, traj)
 
 
 @udf("DOUBLE")
-def lz_entropy(items: pa.Array) -> pa.Array:
-    """Of lists of 64-bit integers with no NULL among them."""
+def stpme_lz_entropy(items: pa.Array) -> pa.Array:
+    """The entropy of each list. Its items must be 64-bit integers, and none of them NULL."""
     offsets, values = read_lists(items)
     entropies = entropies_of(offsets, values.cast(pa.int64()).to_numpy())
     return pa.array(entropies, mask=np.diff(offsets) == 0)

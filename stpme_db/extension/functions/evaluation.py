@@ -14,7 +14,7 @@ from stpme_db.evaluation.options import EvaluateOptions
 from stpme_db.evaluation.rivals import Rival
 from stpme_db.evaluation.scoring import scored, stored_model
 from stpme_db.extension.catalog import procedure, udf
-from stpme_db.extension.functions.predictions import ARRIVAL, RANKING, arrive, rank
+from stpme_db.extension.functions.predictions import ARRIVAL, RANKING, stpme_arrive, stpme_rank
 from stpme_db.udfs.arrow_in import read_trajectories
 from stpme_db.udfs.arrow_out import structs, with_nulls
 
@@ -74,19 +74,19 @@ def evaluate_model(job: Job, options: EvaluateOptions) -> list[Evaluated]:
 
 
 @udf(f"STRUCT(ranking {RANKING}[], predict_us DOUBLE, guess {ARRIVAL}, estimate_us DOUBLE)", constants=2)
-def timed_answers(model: int, k: int, traj: pa.Array, object_id: pa.Array) -> pa.Array:
+def stpme_timed_answers(model: int, k: int, traj: pa.Array, object_id: pa.Array) -> pa.Array:
     """What predict_destination and estimate_arrival give, and the processor time that each took for a row."""
-    ranking, predict_us = _timed(rank, model, k, traj, object_id)
-    guess, estimate_us = _timed(arrive, model, traj, object_id)
+    ranking, predict_us = _timed(stpme_rank, model, k, traj, object_id)
+    guess, estimate_us = _timed(stpme_arrive, model, traj, object_id)
     return structs(ranking=ranking, predict_us=predict_us, guess=guess, estimate_us=estimate_us)
 
 
 @udf(f"STRUCT(point {POINT}, first_guess {POINT}, left_s DOUBLE)", constants=1)
-def ask_neighbours(handle: int | None, traj: pa.Array) -> pa.Array:
+def stpme_ask_neighbours(handle: int | None, traj: pa.Array) -> pa.Array:
     """What nearest neighbours say of each trajectory; NULL if there is no such rival."""
     if handle is None:
         return pa.nulls(len(traj))
-    rival: Rival = resolve(handle)
+    rival = resolve(handle, Rival)
     trips, _, problems = read_trajectories(traj)
     keys = rival.space.keys(trips, trips.offsets[1:] - 1)
     answers = rival.neighbours.answer(rival.neighbours.search(keys, max(rival.sizes), rival.threads), rival.sizes)

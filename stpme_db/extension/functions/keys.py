@@ -9,15 +9,15 @@ from stpme_db.udfs.hashing import number_key
 
 
 @udf("BIGINT")
-def digest(*columns: pa.Array) -> pa.Array:
+def stpme_digest(*columns: pa.Array) -> pa.Array:
     return pa.array(digests(list(columns)))
 
 
 @udf("BIGINT")
-def object_key(object_id: pa.Array) -> pa.Array:
+def stpme_object_key(object_id: pa.Array) -> pa.Array:
     return pa.array(read_objects(object_id))
 
 
 @udf("UBIGINT")
-def place_key(lon_plus_lat: pa.Array) -> pa.Array:
+def stpme_place_key(lon_plus_lat: pa.Array) -> pa.Array:
     return pa.array(map(number_key, read_floats(lon_plus_lat)), pa.uint64())

@@ -12,8 +12,10 @@ from stpme_db.engine.job import Job
 from stpme_db.engine.names import format_of, is_path, name_parts, quoted
 from stpme_db.extension.calls import decode_options
 from stpme_db.extension.catalog import procedure, row_udf, udf
+from stpme_db.extension.session import Session
 from stpme_db.loading.options import LoadOptions, StoreOptions
 from stpme_db.udfs.arrow_in import read_lists
+from stpme_db.udfs.clock import Clock
 from stpme_db.udfs.errors import UsageError
 from stpme_db.udfs.trajectories import NO_TIME, Trajectories, from_wall_clock
 
@@ -56,13 +58,13 @@ def load_trips(job: Job, options: StoreOptions) -> list[Loaded]:
 
 
 @udf("BIGINT", constants=1)
-def utc_of_wall(clock: int, wall: pa.Array) -> pa.Array:
+def stpme_utc_of_wall(clock: int, wall: pa.Array) -> pa.Array:
     ts = wall.fill_null(NO_TIME).to_numpy()
-    return pa.array(from_wall_clock(Trajectories(ts, ts, ts, ts), resolve(clock)).ts, mask=ts == NO_TIME)
+    return pa.array(from_wall_clock(Trajectories(ts, ts, ts, ts), resolve(clock, Clock)).ts, mask=ts == NO_TIME)
 
 
 @row_udf("VARCHAR")
-def table_of_fixes(source: str) -> str:
+def stpme_table_of_fixes(source: str) -> str:
     """Only Parquet has the types with which DuckDB can read a file as a table, and guess nothing."""
     if is_path(source) and format_of(source) != "parquet":
         raise UsageError(
@@ -73,7 +75,7 @@ def table_of_fixes(source: str) -> str:
 
 
 @row_udf("VARCHAR")
-def under_way_types(row_type: str, columns: str | None) -> str:
+def stpme_under_way_types(row_type: str, columns: str | None) -> str:
     """For from_json: an id that is a whole number stays one, and a traj has heading and speed if the source has."""
     from stpme_db.loading.columns import candidates, chosen
 
@@ -91,7 +93,7 @@ def under_way_types(row_type: str, columns: str | None) -> str:
 
 
 @udf(f"STRUCT(object_id VARCHAR, traj {TRAJ}, standing_s DOUBLE)[]", constants=3, side_effects=True)
-def under_way(session: int, database: str, options: str, as_of: pa.Array, rows: pa.Array) -> pa.Array:
+def stpme_under_way(session: int, database: str, options: str, as_of: pa.Array, rows: pa.Array) -> pa.Array:
     from stpme_db.loading.live import find_trips_under_way
     from stpme_db.loading.reading import Reading
 
@@ -104,7 +106,7 @@ def under_way(session: int, database: str, options: str, as_of: pa.Array, rows: 
         )
     if not len(fixes):
         return pa.nulls(1)
-    with Job(resolve(session).cursor, database) as job:
+    with Job(resolve(session, Session).cursor, database) as job:
         reading = Reading(job, chosen)
         reading.read_table(job.con.from_arrow(pa.Table.from_struct_array(fixes)))
         find_trips_under_way(reading, as_of)

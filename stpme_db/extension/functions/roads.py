@@ -9,10 +9,13 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 from msgspec import Struct
 
+from stpme_db.destinations.predictors import DestinationPredictor
 from stpme_db.engine import store
 from stpme_db.engine.handles import resolve
 from stpme_db.engine.job import Job
-from stpme_db.extension.catalog import loader, procedure, row_udf, udf
+from stpme_db.extension.catalog import procedure, row_udf, udf
+from stpme_db.extension.model_cache import DESTINATION
+from stpme_db.extension.session import Session
 from stpme_db.extension.spreading import spread
 from stpme_db.roads.options import LoadRoadsOptions, TrainRoadsOptions
 from stpme_db.udfs.arrow_in import read_floats
@@ -67,24 +70,17 @@ def train_road_model(job: Job, options: TrainRoadsOptions) -> list[TrainedRoads]
     return [TrainedRoads(options.model, **summary, timezone=timezone, seconds=round(time.perf_counter() - began, 2))]
 
 
-@loader("roads", part="roads")
-def _read_roads(job: Job, header: store.Header) -> "RoadModel":
-    from stpme_db.roads.tables import read_model
-
-    return read_model(job, header).model
-
-
 @row_udf("BIGINT")
-def pin_any_destinations(session: int, transaction: int, database: str, model: str) -> int:
+def stpme_pin_any_destinations(session: int, transaction: int, database: str, model: str) -> int:
     """Like `stpme_load('destination', model)`, but 0 for a model that has only roads."""
-    headers = store.read_headers(resolve(session).cursor.cursor(), database)
+    headers = store.read_headers(resolve(session, Session).cursor.cursor(), database)
     if not any((header.model, header.part) == (model, "destinations") for header in headers):
         return 0
-    return resolve(session).load(transaction, database, "destination", model).number
+    return resolve(session, Session).pinned_model(transaction, database, DESTINATION, model).number
 
 
 @udf("DOUBLE")
-def line_length_m(wkb: pa.Array) -> pa.Array:
+def stpme_line_length_m(wkb: pa.Array) -> pa.Array:
     from stpme_db.udfs.roads.arrow import line_lengths
 
     return line_lengths(wkb)
@@ -92,29 +88,29 @@ def line_length_m(wkb: pa.Array) -> pa.Array:
 
 @udf(ROUTE, constants=2)
 @spread
-def matched_route(roads: int, traj: pa.Array) -> pa.Array:
+def stpme_matched_route(roads: int, traj: pa.Array) -> pa.Array:
     from stpme_db.udfs.roads.arrow import read_tracks, route_column
 
-    model: RoadModel = resolve(roads)
+    model = _road_model(roads)
     tracks, problems = read_tracks(traj, model.roads.clock)
     return route_column(model.match(tracks), model.edge_id, problems)
 
 
 @udf(ROUTE, constants=3)
 @spread
-def onward_route(roads: int, destinations: int, traj: pa.Array, object_id: pa.Array) -> pa.Array:
+def stpme_onward_route(roads: int, destinations: int, traj: pa.Array, object_id: pa.Array) -> pa.Array:
     from stpme_db.roads.goals import likely_goals
     from stpme_db.udfs.roads.arrow import read_tracks, route_column
 
-    model: RoadModel = resolve(roads)
+    model = _road_model(roads)
     tracks, problems = read_tracks(traj, model.roads.clock)
-    goals, unanswered = likely_goals(resolve(destinations), traj, object_id, problems)
+    goals, unanswered = likely_goals(resolve(destinations, DestinationPredictor), traj, object_id, problems)
     return route_column(model.predict(tracks, goals, unanswered), model.edge_id, problems)
 
 
 @udf("STRUCT(lon DOUBLE, lat DOUBLE, radius_m DOUBLE, problem VARCHAR)", constants=4)
 @spread
-def road_position(
+def stpme_road_position(
     roads: int, destinations: int, variant: str, traj: pa.Array, ts: pa.Array, object_id: pa.Array
 ) -> pa.Array:
     from stpme_db.roads.goals import likely_goals
@@ -122,20 +118,28 @@ def road_position(
     from stpme_db.udfs.roads.arrow import position_column, read_times, read_tracks
     from stpme_db.udfs.roads.tracks import last_ts
 
-    model: RoadModel = resolve(roads)
+    model = _road_model(roads)
     tracks, problems = read_tracks(traj, model.roads.clock)
     asked = read_times(ts, model.roads.clock)[problems == Problem.NONE]
-    leans = destinations and (asked > last_ts(tracks)).any()
-    goals = likely_goals(resolve(destinations), traj, object_id, problems)[0] if leans else no_goals(tracks)
+    if destinations and (asked > last_ts(tracks)).any():  # a future position depends on where the trip is going
+        goals, _ = likely_goals(resolve(destinations, DestinationPredictor), traj, object_id, problems)
+    else:
+        goals = no_goals(tracks)
     return position_column(model.positions(tracks, asked, goals, variant), problems)
 
 
 @udf("STRUCT(ts TIMESTAMPTZ, earliest TIMESTAMPTZ, latest TIMESTAMPTZ, problem VARCHAR)", constants=3)
 @spread
-def road_time(roads: int, variant: str, traj: pa.Array, lon: pa.Array, lat: pa.Array) -> pa.Array:
+def stpme_road_time(roads: int, variant: str, traj: pa.Array, lon: pa.Array, lat: pa.Array) -> pa.Array:
     from stpme_db.udfs.roads.arrow import read_tracks, time_column
 
-    model: RoadModel = resolve(roads)
+    model = _road_model(roads)
     tracks, problems = read_tracks(traj, model.roads.clock)
     lons, lats = (read_floats(degrees)[problems == Problem.NONE] for degrees in (lon, lat))
     return time_column(tracks, model.times(tracks, lons, lats, variant), problems)
+
+
+def _road_model(handle: int) -> "RoadModel":
+    from stpme_db.udfs.roads.answers import RoadModel
+
+    return resolve(handle, RoadModel)

@@ -8,14 +8,14 @@ from stpme_db.extension.catalog import udf
 from stpme_db.udfs import measures
 from stpme_db.udfs.arrow_in import read_fields, read_floats, read_trajectories
 from stpme_db.udfs.arrow_out import lists, structs, timestamps, with_nulls
-from stpme_db.udfs.clock import UTC_CLOCK
+from stpme_db.udfs.clock import UTC_CLOCK, Clock
 from stpme_db.udfs.errors import Problem, UsageError
 from stpme_db.udfs.hashing import fingerprint_trips
 
 
 @udf("STRUCT(traj STRUCT(ts TIMESTAMPTZ, lon DOUBLE, lat DOUBLE)[], fingerprint BIGINT, reach_m DOUBLE)", constants=1)
-def clean_trip(clock: int | None, traj: pa.Array) -> pa.Array:
-    trips, _, problems = read_trajectories(traj, resolve(clock) if clock else UTC_CLOCK)
+def stpme_clean_trip(clock: int | None, traj: pa.Array) -> pa.Array:
+    trips, _, problems = read_trajectories(traj, resolve(clock, Clock) if clock else UTC_CLOCK)
     fingerprints, reaches_m = np.empty(len(trips.offsets) - 1, np.int64), np.empty(len(trips.offsets) - 1)
     fingerprint_trips(trips, fingerprints)
     measures.measure_reaches(trips, reaches_m)
@@ -24,7 +24,7 @@ def clean_trip(clock: int | None, traj: pa.Array) -> pa.Array:
 
 
 @udf("DOUBLE")
-def length_m(traj: pa.Array) -> pa.Array:
+def stpme_length_m(traj: pa.Array) -> pa.Array:
     trips, _, problems = read_trajectories(traj)
     lengths_m = np.empty(len(trips.offsets) - 1)
     measures.measure_lengths(trips, lengths_m)
@@ -32,7 +32,7 @@ def length_m(traj: pa.Array) -> pa.Array:
 
 
 @udf("BLOB")
-def line_wkb(traj: pa.Array) -> pa.Array:
+def stpme_line_wkb(traj: pa.Array) -> pa.Array:
     trips, _, problems = read_trajectories(traj)
     offsets, wkb = measures.lines_as_wkb(trips)
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(wkb)]
@@ -40,8 +40,8 @@ def line_wkb(traj: pa.Array) -> pa.Array:
 
 
 @udf("BIGINT[]")
-def prefix_positions(traj: pa.Array, share: pa.Array) -> pa.Array:
-    """Where in each list the fixes of its first share are, in time order, counting from 1."""
+def stpme_prefix_positions(traj: pa.Array, share: pa.Array) -> pa.Array:
+    """The list positions, from 1 and in time order, of the fixes in the first `share` of each trip's duration."""
     shares = read_floats(share)
     if ((shares < 0) | (shares > 1)).any():
         raise UsageError("share must be from 0 to 1, such as 0.5 for the first half of the trip")
