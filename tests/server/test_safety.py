@@ -55,71 +55,90 @@ def test_with_a_certificate_every_client_uses_tls(db):
             server.connect(sslmode="disable", **login)
 
 
-WRITES = """
-CREATE TABLE t AS SELECT 1
-CREATE TEMP MACRO stpme_session() AS 1
-INSERT INTO kinds (flag) VALUES (true)
-WITH gone AS (DELETE FROM live RETURNING *) SELECT * FROM gone
-SELECT 1; DROP TABLE live
-SELECT * INTO t FROM live
-DECLARE c CURSOR WITH HOLD FOR DELETE FROM live
-COPY live TO '{folder}/new.csv'
-EXPORT DATABASE '{folder}/new'
-ATTACH '{folder}/new.duckdb'
-CHECKPOINT
-PRAGMA database_list
-USE stpme_pg
-SET threads = 1
-SET GLOBAL TimeZone = 'Asia/Tokyo'
-RESET memory_limit
-CALL drop_model('default')
-SELECT * FROM checkpoint()
-SELECT * FROM enable_logging(storage := 'file', storage_path := '{folder}/new')
-SELECT * FROM query('FROM drop_model(''default'')')
-"""
-READS = """
-SELECT * FROM read_blob('{db}')
-SELECT * FROM system.main."READ_TEXT"('{file}')
-SELECT * FROM glob('{folder}/*')
-SELECT * FROM '{file}'
-SELECT * FROM private.csv
-SELECT * FROM main."private.csv"
-SELECT (SELECT count(*) FROM 'private.csv')
-SELECT 1 ORDER BY (SELECT 1 FROM read_csv('{file}') LIMIT 1)
-SELECT * FROM (WITH "private.csv" AS (SELECT 1) SELECT 1), "private.csv"
-WITH duckdb_databases AS (FROM duckdb_databases) SELECT * FROM duckdb_databases
-SELECT * FROM duckdb_databases()
-SELECT * FROM pragma_database_list
-SELECT * FROM system.main.duckdb_databases
-SELECT current_setting('temp_directory')
-SELECT system.main.current_setting('temp_directory')
-SELECT * FROM query_table('{file}')
-SELECT * FROM histogram_values('{file}', secret)
-SELECT * FROM predict_destination_batch('private.csv')
-SELECT * FROM predict_destination_batch(k := 1, source := 'private.csv')
-SELECT * FROM predict_destination_batch('private' || '.csv')
-SELECT * FROM trips_under_way('private.csv')
-SELECT json_serialize_plan('FROM ''{file}''')
-SELECT ('FROM ''{file}''').json_serialize_plan()
-DESCRIBE 'private.csv'
-SUMMARIZE FROM 'private.csv'
-EXPLAIN FROM 'private.csv'
-PIVOT 'private.csv' ON secret IN ('hidden')
-PIVOT live ON trip_id IN (FROM 'private.csv')
-SELECT * FROM live AT (VERSION => (FROM 'private.csv'))
-SELECT 1::STRUCT(a INT)[] FROM live USING SAMPLE 1 ROWS WHERE 1 IN (FROM 'private.csv')
-"""
+# Under each refusal, as its SQLSTATE and a pattern for its message, are the statements that must get it.
+REFUSALS = {
+    ("25006", "this server runs only queries that read"): """
+        CREATE TABLE t AS SELECT 1
+        CREATE TEMP MACRO stpme_session() AS 1
+        INSERT INTO kinds (flag) VALUES (true)
+        WITH gone AS (DELETE FROM live RETURNING *) SELECT * FROM gone
+        SELECT 1; DROP TABLE live
+        DECLARE c CURSOR WITH HOLD FOR DELETE FROM live
+        EXPORT DATABASE '{folder}/new'
+        ATTACH '{folder}/new.duckdb'
+        CHECKPOINT
+        PRAGMA database_list
+        USE stpme_pg
+        CALL drop_model('default')
+        DESCRIBE 'private.csv'
+        SUMMARIZE FROM 'private.csv'
+        PIVOT live ON trip_id IN (FROM 'private.csv')
+    """,
+    ("0A000", "this server does not support (COPY|SET GLOBAL|EXPLAIN)"): """
+        COPY live TO '{folder}/new.csv'
+        SET GLOBAL TimeZone = 'Asia/Tokyo'
+        EXPLAIN FROM 'private.csv'
+    """,
+    ("42501", "a client cannot set (threads|memory_limit)"): """
+        SET threads = 1
+        RESET memory_limit
+    """,
+    ("42501", r"the function \w+ is not available through the server"): """
+        SELECT * FROM checkpoint()
+        SELECT * FROM enable_logging(storage := 'file', storage_path := '{folder}/new')
+        SELECT * FROM query('FROM drop_model(''default'')')
+        SELECT * FROM read_blob('{db}')
+        SELECT * FROM system.main."READ_TEXT"('{file}')
+        SELECT * FROM glob('{folder}/*')
+        SELECT 1 ORDER BY (SELECT 1 FROM read_csv('{file}') LIMIT 1)
+        SELECT * FROM duckdb_databases()
+        SELECT * FROM query_table('{file}')
+        SELECT * FROM histogram_values('{file}', secret)
+        SELECT json_serialize_plan('FROM ''{file}''')
+        SELECT ('FROM ''{file}''').json_serialize_plan()
+    """,
+    ("42501", "predict_destination_batch needs its table's name as a plain string"): """
+        SELECT * FROM predict_destination_batch('private' || '.csv')
+    """,
+    ("42P01", r'relation ".*(private\.csv|duckdb_databases|pragma_database_list)" does not exist'): """
+        SELECT * FROM '{file}'
+        SELECT * FROM private.csv
+        SELECT * FROM main."private.csv"
+        SELECT (SELECT count(*) FROM 'private.csv')
+        SELECT * FROM (WITH "private.csv" AS (SELECT 1) SELECT 1), "private.csv"
+        WITH duckdb_databases AS (FROM duckdb_databases) SELECT * FROM duckdb_databases
+        SELECT * FROM pragma_database_list
+        SELECT * FROM system.main.duckdb_databases
+        SELECT * FROM predict_destination_batch('private.csv')
+        SELECT * FROM predict_destination_batch(k := 1, source := 'private.csv')
+        SELECT * FROM trips_under_way('private.csv')
+        PIVOT 'private.csv' ON secret IN ('hidden')
+        SELECT * FROM live AT (VERSION => (FROM 'private.csv'))
+        SELECT NULL::STRUCT(a INT)[] FROM live WHERE 1 IN (FROM 'private.csv') USING SAMPLE 1 ROWS
+    """,
+    ("22023", 'unrecognized configuration parameter "temp_directory"'): """
+        SELECT current_setting('temp_directory')
+        SELECT system.main.current_setting('temp_directory')
+    """,
+}
+REFUSAL_OF = {sql.strip(): refusal for refusal, lines in REFUSALS.items() for sql in lines.strip().splitlines()}
 
 
-@pytest.mark.parametrize("sql", (WRITES + READS).replace("\n\n", "\n").strip().splitlines())
+@pytest.mark.parametrize("sql", REFUSAL_OF)
 def test_a_client_changes_nothing_and_sees_no_file(server, pg, sql):
-    folder = server.db.parent
+    folder, (sqlstate, message) = server.db.parent, REFUSAL_OF[sql]
     (folder / "private.csv").write_text("secret,traj\nhidden,\n")
     before = set(folder.iterdir())
     error = error_of(pg, sql.format(folder=folder, db=server.db, file=folder / "private.csv"))
-    assert error.sqlstate in ("25006", "42501", "42P01", "42601", "0A000") or "unrecognized configuration" in str(error)
+    assert error.sqlstate == sqlstate
+    assert re.match(message, str(error))
     assert set(folder.iterdir()) == before
     assert pg.execute("SELECT count(*) FROM live, predict_destination(traj, k := 1)").fetchone() == (50,)
+
+
+def test_duckdb_has_no_select_into_for_the_gate_to_refuse(pg):
+    """PostgreSQL makes a table of it. Once DuckDB can parse it, it belongs in REFUSALS."""
+    assert 'syntax error at or near "INTO"' in str(error_of(pg, "SELECT * INTO t FROM live"))
 
 
 def test_no_procedure_or_internal_function_can_be_called(pg, con):
