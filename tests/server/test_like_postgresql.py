@@ -25,7 +25,7 @@ SELECT km FROM rides ORDER BY km
 SELECT km FROM rides ORDER BY km DESC
 SELECT km FROM rides ORDER BY km DESC NULLS LAST LIMIT 2 OFFSET 1
 SELECT id, rank() OVER (ORDER BY km DESC), lag(id) OVER (ORDER BY id) FROM rides ORDER BY id
-SELECT array_agg(id ORDER BY km DESC), string_agg(zone, '+' ORDER BY id), bool_or(id > 3), every(id > 3) FROM rides
+SELECT array_agg(id ORDER BY km DESC), string_agg(zone, '+' ORDER BY id), bool_or(id > 3) FROM rides
 SELECT ts, ts::text, ts::date, ts::timestamp, date_trunc('day', ts), ts + interval '1 day' FROM rides
 SELECT ts AT TIME ZONE 'Asia/Tokyo', ts AT TIME ZONE 'UTC+5', ts AT TIME ZONE '-03' FROM rides
 SELECT timestamp '2026-07-01 12:00' AT TIME ZONE 'Europe/Lisbon', '2026-07-01 12:00'::timestamptz, to_timestamp(86400)
@@ -45,7 +45,7 @@ SELECT id AS Plain, id AS "Quoted", CASE WHEN id > 1 THEN 1 END, (SELECT max(id)
 SELECT DISTINCT ON (id > 1) id, EXISTS (SELECT 1) FROM rides ORDER BY id > 1, id DESC
 SELECT id > 1 AS late, count(*) FILTER (WHERE km > 1) FROM rides GROUP BY ROLLUP (id > 1) ORDER BY 1 DESC
 SELECT json_build_object('a', id), '{"a": {"b": 2}}'::json -> 'a' ->> 'b', '\\x00ff'::bytea FROM rides
-SELECT json_agg(id ORDER BY id), percentile_cont(0.5) WITHIN GROUP (ORDER BY km) FROM rides
+SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY km) FROM rides
 SELECT current_schema::text, current_setting('TimeZone'), pg_catalog.upper('a'), 1::pg_catalog.int8
 SELECT ts - timestamptz '2026-03-07 00:00+00', ts - date '2026-03-01', ts - interval '1 day', fixes - id FROM rides
 SELECT id FROM rides GROUP BY id HAVING max(ts) - min(ts - interval '2 days') = '48 hours' ORDER BY max(km) - min(id)
@@ -59,7 +59,7 @@ SELECT to_char(ts, 'YYYY-"Q"Q'), to_char(ts, 'D DY Day MON Month') FROM rides
 SELECT (id / 2.0)::int, (km * 5)::int, extract(second FROM ts)::int FROM rides
 SELECT (id / 2)::int, count(*) FROM rides GROUP BY id / 2 ORDER BY 1
 SELECT corr(id, 1), regr_slope(km, 1), percentile_cont(0.3) WITHIN GROUP (ORDER BY id::numeric(5, 0)) FROM rides
-SELECT array_agg(DISTINCT -id), string_agg(DISTINCT zone, ','), json_agg(DISTINCT zone) FROM rides
+SELECT array_agg(DISTINCT -id), string_agg(DISTINCT zone, ',') FROM rides
 SELECT array_length('{}'::int[], 1), string_to_array('', ','), string_to_array('ab', ''), string_to_array('a,b', ',')
 SELECT 1 = ANY(ids), 1 <> ALL(ids) FROM (VALUES (ARRAY[1]), (ARRAY[2]), (NULL)) AS lists (ids)
 """

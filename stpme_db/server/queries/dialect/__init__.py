@@ -2,6 +2,9 @@
 
 Each rule gets a node whose children are already translated, and returns its replacement or None. A rule sees no
 types, so what depends on one is a macro in sql/server/functions.sql.
+
+This is not a full emulation. Add a rule or a macro only if a real client or BI tool needs it, and then put that tool's
+query in the tests, or if docs/server.md promises it. A function that DuckDB lacks is otherwise left to give an error.
 """
 
 import re

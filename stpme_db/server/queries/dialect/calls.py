@@ -25,12 +25,8 @@ from stpme_db.server.queries.tree import (
 from stpme_db.server.zones import zone_at
 
 SYNONYMS = {
-    **dict.fromkeys(["json_build_object", "jsonb_build_object"], "json_object"),
-    **dict.fromkeys(["json_build_array", "jsonb_build_array"], "json_array"),
-    "btrim": "trim",
-    "every": "bool_and",
-    "jsonb_array_length": "json_array_length",
-    "to_jsonb": "to_json",
+    "btrim": "trim",  # for psql
+    "json_build_object": "json_object",  # for SQLAlchemy
 }
 SUMMAND = "replace_type($1, NULL::BIGINT, NULL::DECIMAL(38, 0))"  # a sum of bigints is numeric: it divides exactly
 MICROSECONDS_IN = {"s": 10**6, "sec": 10**6, "second": 10**6, "ms": 1000, "msec": 1000, "millisecond": 1000}
@@ -81,9 +77,6 @@ def _aggregate(name: str, call: Node, sql: bytes) -> Node | None:
         case "quantile_cont", [_] if spelling(call, sql).startswith("percentile_cont") and _orders(call):
             order = _orders(call)[0]
             return _ordered(call, order | {"expression": expression("$1::DOUBLE", order["expression"])})
-        case "json_agg" | "jsonb_agg", [_]:
-            listed = renamed(call, "array_agg")
-            return expression("to_json($1)", _aggregate("array_agg", listed, sql) or listed)
         case "array_agg" | "string_agg", [item, *_] if call["class"] == "FUNCTION" and call["distinct"]:
             return None if _orders(call) else _ordered(call, *_orders(expression("list(1 ORDER BY $1)", item)))
     return None
