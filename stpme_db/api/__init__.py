@@ -1,1 +1,1 @@
-"""The doors for Python: the CALLs as functions, the DB-API, the direct call and the report."""
+"""The Python interfaces: the CALLs as functions, the DB-API, the direct call and the report."""

@@ -44,7 +44,7 @@ def connect(
         raise
 
 
-class _Line:
+class _ThreadConnection:
     """One thread's DuckDB connection, which holds the result of one cursor at a time."""
 
     def __init__(self, database: duckdb.DuckDBPyConnection) -> None:
@@ -99,17 +99,17 @@ class Connection:
 
     def sql(self, query: str, parameters: Parameters = None) -> duckdb.DuckDBPyRelation:
         """A query as a DuckDB relation, which a notebook shows as a table."""
-        with self._line().cleared() as con:
+        with self._thread_connection().cleared() as con:
             return con.sql(query, params=parameters)
 
     def commit(self) -> None:
         """Commit this thread's transaction, if it began one."""
-        with self._line().cleared() as con:
+        with self._thread_connection().cleared() as con:
             con.commit()
 
     def rollback(self) -> None:
         """Undo this thread's transaction, if it began one."""
-        with self._line().cleared() as con, suppress(duckdb.TransactionException):
+        with self._thread_connection().cleared() as con, suppress(duckdb.TransactionException):
             con.rollback()
 
     def register(self, name: str, frame: object) -> None:
@@ -125,16 +125,16 @@ class Connection:
             raise pep249.InterfaceError("the connection is closed")
         return self._database
 
-    def _line(self) -> _Line:
+    def _thread_connection(self) -> _ThreadConnection:
         database = self._open_database()
-        if not hasattr(self._threads, "line"):
-            self._threads.line = _Line(database)
-        return self._threads.line
+        if not hasattr(self._threads, "thread_con"):
+            self._threads.thread_con = _ThreadConnection(database)
+        return self._threads.thread_con
 
     @property
     def duckdb(self) -> duckdb.DuckDBPyConnection:
         """This thread's DuckDB connection, for DuckDB's own API."""
-        with self._line().cleared() as con:
+        with self._thread_connection().cleared() as con:
             return con
 
 
@@ -146,7 +146,7 @@ class Cursor:
         self.arraysize = 1
         self.description: list[tuple[Any, ...]] | None = None
         self.rowcount = -1
-        self._line: _Line | None = None
+        self._thread_connection: _ThreadConnection | None = None
         self._rows: Any = None  # what the result is read from, or the error that reading it met
         self._closed = False
 
@@ -161,24 +161,24 @@ class Cursor:
 
     def close(self) -> None:
         self._closed, self._rows = True, None
-        if self._line and self._line.reader and self._line.reader() is self:
-            with suppress(duckdb.ConnectionException), self._line.cleared():
+        if self._thread_connection and self._thread_connection.reader and self._thread_connection.reader() is self:
+            with suppress(duckdb.ConnectionException), self._thread_connection.cleared():
                 pass  # ends a half-read query, which would keep its transaction open
 
     def execute(self, sql: str, parameters: Parameters = None) -> Self:
-        line = self._open_line()
+        thread_con = self._open_thread_connection()
         self._rows, self.description, self.rowcount = None, None, -1
-        with line.cleared() as con:
+        with thread_con.cleared() as con:
             con.execute(sql, parameters)
             self.rowcount = con.rowcount
             if _has_rows(con, sql):
-                self._rows, self.description, line.reader = con, con.description, weakref.ref(self)
+                self._rows, self.description, thread_con.reader = con, con.description, weakref.ref(self)
         return self
 
     def executemany(self, sql: str, parameter_rows: Iterable[Parameters]) -> Self:
-        line, rows = self._open_line(), list(parameter_rows)
+        thread_con, rows = self._open_thread_connection(), list(parameter_rows)
         self._rows, self.description, self.rowcount = None, None, -1
-        with line.cleared() as con:
+        with thread_con.cleared() as con:
             if rows:
                 con.executemany(sql, rows)
         return self
@@ -212,15 +212,15 @@ class Cursor:
     def setoutputsize(self, size: int, column: int | None = None) -> None:
         """DuckDB returns long values whole."""
 
-    def _open_line(self) -> _Line:
+    def _open_thread_connection(self) -> _ThreadConnection:
         if self._closed:
             raise pep249.InterfaceError("the cursor is closed")
         self.connection._open_database()
-        self._line = self._line or self.connection._line()
-        return self._line
+        self._thread_connection = self._thread_connection or self.connection._thread_connection()
+        return self._thread_connection
 
     def _fetch(self, how: str, *arguments: int) -> Any:
-        with self._open_line().lock, pep249.plain_errors():
+        with self._open_thread_connection().lock, pep249.plain_errors():
             if self._rows is None:
                 raise pep249.ProgrammingError("there are no rows to fetch; execute a query first")
             if isinstance(self._rows, Exception):

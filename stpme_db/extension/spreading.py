@@ -12,7 +12,7 @@ LEAST_PIECE_BYTES = 8000  # some 300 fixes, a millisecond or more of work on roa
 
 
 def spread(function: Callable[..., pa.Array]) -> Callable[..., pa.Array]:
-    """Give a function of constants and columns, whose rows do not bear on each other, a first argument `threads`."""
+    """Give a function of constants and columns, whose rows are independent, a first argument `threads`."""
 
     @wraps(function)
     def on_threads(threads: int, *arguments: Any) -> pa.Array:

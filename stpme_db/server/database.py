@@ -19,14 +19,14 @@ CATALOG = "stpme_pg"
 
 class Macro(NamedTuple):
     first_parameter: str | None
-    reads_table: bool  # by the name in its first argument
+    reads_table: bool  # whether its first argument is a table's name
 
 
 class Names(NamedTuple):
     """What a client can name, in lower case."""
 
-    era: int
-    tables: set[tuple[str, ...]]  # under each way of qualifying them
+    generation: int
+    tables: set[tuple[str, ...]]  # each with and without its schema and database
     macros: dict[str, Macro]  # stpme_db's
     pg_functions: set[str]  # in sql/server/*functions.sql
     scalar_functions: set[str]
@@ -36,9 +36,9 @@ class Database:
     def __init__(self, con: duckdb.DuckDBPyConnection, memory_bytes: int) -> None:
         self._con = con
         self._lock = threading.Lock()
-        self._owners = 0
-        self._eras = itertools.count()
-        self._era = next(self._eras)
+        self._writers = 0
+        self._generations = itertools.count()
+        self._generation = next(self._generations)
         self.name = current_database(con)
         with Job(con, self.name) as job:
             job.run("server/setup", memory=f"{memory_bytes}B")
@@ -48,7 +48,7 @@ class Database:
                 job.run(f"server/{name}", procedures=list(PROCEDURES))
             functions = job.run("server/function_names").fetchall()
         self._functions = Names(
-            era=0,
+            generation=0,
             tables=set(),
             macros={name: Macro(*macro) for name, home, _, *macro in functions if home == "temp"},
             pg_functions={name for name, home, *_ in functions if home == CATALOG},
@@ -64,22 +64,26 @@ class Database:
         return cursor
 
     @property
-    def era(self) -> int:
-        """Stays the same while no table can have changed, so that what was learnt about them still holds."""
-        return next(self._eras) if self._owners else self._era
+    def generation(self) -> int:
+        """A number that changes whenever a table may have. Plans and table names are cached under it.
+
+        While a command is writing, it is new each time, so that nothing cached is used.
+        """
+        return next(self._generations) if self._writers else self._generation
 
     @contextmanager
     def changing(self) -> Iterator[None]:
+        """Wraps any work that may write to the database."""
         with self._lock:
-            self._owners += 1
+            self._writers += 1
         try:
             yield
         finally:
             with self._lock:
-                self._era = next(self._eras)
-                self._owners -= 1
+                self._generation = next(self._generations)
+                self._writers -= 1
 
-    def _names(self, era: int) -> Names:
+    def _names(self, generation: int) -> Names:
         with Job(self._con, self.name) as job:
             tables = {tuple(path) for (path,) in job.run("server/table_names").fetchall()}
-        return self._functions._replace(era=era, tables=tables)
+        return self._functions._replace(generation=generation, tables=tables)

@@ -14,7 +14,7 @@ def duckdb_bytes(memory_gb: float | None) -> int:
     return int(memory_gb * 1e9 if memory_gb else psutil.virtual_memory().total / 4)
 
 
-def restrain(memory_gb: float | None) -> None:
+def limit_memory(memory_gb: float | None) -> None:
     """Make any allocation fail that would take the process past twice DuckDB's limit and 1 GB. On Linux only.
 
     DuckDB's limit misses large single values, such as repeat('x', 4000000000). The system counts address space, which

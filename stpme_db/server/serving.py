@@ -10,10 +10,10 @@ from pathlib import Path
 
 from stpme_db.api.dbapi import connect
 from stpme_db.server.database import Database
+from stpme_db.server.handover import connect_to_server
+from stpme_db.server.handover_listener import HandoverListener
 from stpme_db.server.memory import duckdb_bytes
 from stpme_db.server.options import CHECK_EVERY_S, ServeOptions
-from stpme_db.server.owner import connect_to_server
-from stpme_db.server.owners_door import OwnersDoor
 from stpme_db.server.protocol.listener import Listener
 from stpme_db.udfs.errors import UsageError
 
@@ -31,7 +31,7 @@ def serve(db: Path, options: ServeOptions, password: str, on_ready: Callable[[st
         database = Database(con.duckdb, duckdb_bytes(options.memory_gb))
         with (
             Listener(database, options, tls, password) as listener,
-            nullcontext() if options.read_only else closing(OwnersDoor(db, database)),
+            nullcontext() if options.read_only else closing(HandoverListener(db, database)),
         ):
             for stop in (signal.SIGTERM, signal.SIGINT):
                 signal.signal(stop, lambda *_: threading.Thread(target=listener.shutdown).start())

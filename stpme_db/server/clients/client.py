@@ -45,13 +45,13 @@ class Client:
 
     @property
     def is_mid_result(self) -> bool:
-        """Which keeps DuckDB from a checkpoint."""
+        """Whether a result is half read, which keeps DuckDB from making a checkpoint."""
         return any(portal.con for portal in self.portals.copy().values())
 
     def plan(self, query: str, declared: tuple[int, ...]) -> Plan:
-        era = self.database.era
-        query, constants = (query, {}) if declared else without_trajectories(query, self.database.names(era))
-        plan = self._plan(era, query, declared)
+        generation = self.database.generation
+        query, constants = (query, {}) if declared else without_trajectories(query, self.database.names(generation))
+        plan = self._plan(generation, query, declared)
         return plan._replace(parameters=[], used=set(), constants=constants) if constants else plan
 
     def fail(self) -> None:
@@ -61,7 +61,7 @@ class Client:
             self.settings = self._settled
 
     def settle(self) -> None:
-        """Outside a transaction, let go of what lasts only as long as one."""
+        """If no transaction is open, undo each SET LOCAL and close the cursors that are not WITH HOLD."""
         if not self.savepoints:
             self.settings = self._settled = Settings(self.settings.lasting, self.settings.lasting)
             self.close(*[name for name, portal in self.portals.items() if not portal.held])
@@ -128,8 +128,8 @@ class Client:
         if con:
             self._pool.release(con)
 
-    def _new_plan(self, era: int, query: str, declared: tuple[int, ...]) -> Plan:
-        return plan_of(self._connection(), self.database.names(era), query, declared)
+    def _new_plan(self, generation: int, query: str, declared: tuple[int, ...]) -> Plan:
+        return plan_of(self._connection(), self.database.names(generation), query, declared)
 
     def _connection(self) -> duckdb.DuckDBPyConnection:
         self.deadline.busy = con = self._pool.spare(self.settings.now)

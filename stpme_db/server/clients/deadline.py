@@ -32,7 +32,7 @@ class Deadline:
                 self._deadline = self.busy = None
 
     def restart(self, limit_s: float) -> None:
-        """For the next statement. The client's own limit, unless it is 0, can only shorten the server's."""
+        """Start the next statement's time. The client's limit, where 0 means none, can only shorten the server's."""
         self.raise_if_stopped()
         self._deadline = time.monotonic() + min(limit_s or self._query_s, self._query_s)
 

@@ -22,8 +22,12 @@ class Pool:
             session_of(self._spare).allows_calls = False
             self._applied[self._spare] = {}
             self._spare.execute(sql_text("server/session"))
-        con, era = self._spare, self._database.era
-        wanted = {"SESSION TimeZone": settings["timezone"], "VARIABLE pg_settings": settings, "VARIABLE era": era}
+        con, generation = self._spare, self._database.generation
+        wanted = {
+            "SESSION TimeZone": settings["timezone"],
+            "VARIABLE pg_settings": settings,
+            "VARIABLE generation": generation,
+        }
         for name, value in wanted.items():
             if self._applied[con].get(name) != value:
                 con.execute(f"SET {name} = ?", [json.dumps(value) if value is settings else value])
@@ -31,7 +35,7 @@ class Pool:
         return con
 
     def hold_spare(self) -> None:
-        """It now has a result, and is not spare until it is released."""
+        """Mark the spare connection as busy with a result, until `release` is called for it."""
         self._spare = None
 
     def release(self, con: duckdb.DuckDBPyConnection) -> None:

@@ -111,7 +111,7 @@ class Connection:
         values = {}
         if statement.query and (plan := statement.plan):
             now = self.client.plan(statement.query, statement.declared)
-            if (now.shape.columns, now.parameters) != (plan.shape.columns, plan.parameters):  # drivers prepare anew
+            if (now.shape.columns, now.parameters) != (plan.shape.columns, plan.parameters):  # drivers then retry
                 raise PgError(NOT_SUPPORTED, "cached plan must not change result type", R="RevalidateCachedQuery")
             if len(bind.params) != len(plan.parameters):
                 raise PgError(PROTOCOL_VIOLATION, f"got {len(bind.params)} parameters for {len(plan.parameters)}")
@@ -189,7 +189,7 @@ class Connection:
                 count += len(batch[0])
                 if binary:
                     self.wire.write(data_rows(batch, [column.type for column in columns], binary))
-        except Exception:  # a later fetch would miss rows without a word
+        except Exception:  # a later fetch would silently miss rows
             self.client.close(*[name for name, other in self.client.portals.items() if other is portal])
             raise
         return count

@@ -55,7 +55,7 @@ def log_in(wire: Wire, tls: ssl.SSLContext | None, password: str) -> dict[str, s
 
 
 def _normalized(password: str) -> str:
-    """As clients do."""
+    """The password after SASLprep, which clients apply before they hash it."""
     try:
         return saslprep(password)
     except ScramException:

@@ -18,7 +18,7 @@ from pg_mimic.errors import PgError
 from stpme_db.server.clients.client import Client
 from stpme_db.server.database import Database
 from stpme_db.server.errors import fields_of
-from stpme_db.server.memory import restrain
+from stpme_db.server.memory import limit_memory
 from stpme_db.server.options import LOGIN_S, PAUSE_IN_QUERY_TIMES, ServeOptions
 from stpme_db.server.protocol.connection import Connection
 from stpme_db.server.protocol.handshake import Cancel, log_in
@@ -30,7 +30,9 @@ STOPPING_S = 5
 
 
 @dataclass
-class _Visitor:
+class _Peer:
+    """An accepted socket. It has a client once it has logged in."""
+
     wire: Wire
     key: Cancel
     since: float
@@ -45,7 +47,7 @@ class Listener(socketserver.ThreadingTCPServer):
     def __init__(self, database: Database, options: ServeOptions, tls: ssl.SSLContext | None, password: str) -> None:
         self.address_family = socket.AF_INET6 if ":" in options.host else socket.AF_INET
         self.database, self.options, self.tls, self._password = database, options, tls, password
-        self._visitors: dict[socket.socket, _Visitor] = {}
+        self._peers: dict[socket.socket, _Peer] = {}
         self._numbers = itertools.count(1)
         self._admitting = threading.Lock()
         try:
@@ -55,73 +57,73 @@ class Listener(socketserver.ThreadingTCPServer):
             raise UsageError(f"cannot listen on {place} ({error.strerror}); give another --port or --host") from None
 
     def verify_request(self, request: Any, _address: Any) -> bool:
-        if has_room := len(self._visitors) < self.options.connections + LOGINS_AT_ONCE:
+        if has_room := len(self._peers) < self.options.connections + LOGINS_AT_ONCE:
             key = Cancel(next(self._numbers), secrets.randbits(32) - 2**31)
-            self._visitors[request] = _Visitor(Wire(request), key, time.monotonic())
+            self._peers[request] = _Peer(Wire(request), key, time.monotonic())
         return has_room
 
     def finish_request(self, request: Any, _address: Any) -> None:
-        visitor = self._visitors[request]
+        peer = self._peers[request]
         with suppress(Disconnected, OSError, ValueError, struct.error):  # the last two: not this protocol
-            self._talk(visitor)
+            self._talk(peer)
 
     def shutdown_request(self, request: Any) -> None:
-        if visitor := self._visitors.get(request):
-            client, visitor.client = visitor.client, None
-            visitor.wire.close()
+        if peer := self._peers.get(request):
+            client, peer.client = peer.client, None
+            peer.wire.close()
             if client:
                 client.disconnect()
-            del self._visitors[request]
+            del self._peers[request]
         super().shutdown_request(request)
 
     def service_actions(self) -> None:
         """Called between requests, and many times a second."""
-        restrain(self.options.memory_gb)
+        limit_memory(self.options.memory_gb)
         now = time.monotonic()
-        for request, visitor in self._visitors.copy().items():
-            if client := visitor.client:
+        for request, peer in self._peers.copy().items():
+            if client := peer.client:
                 client.deadline.interrupt_if_due()
-                silent_s = now - (visitor.wire.waiting_since or now)
+                silent_s = now - (peer.wire.waiting_since or now)
                 if silent_s > PAUSE_IN_QUERY_TIMES * self.options.query_s and client.is_mid_result:
                     _hang_up(request)
-            elif now - visitor.since > LOGIN_S:
+            elif now - peer.since > LOGIN_S:
                 _hang_up(request)
-            if now - (visitor.wire.sending_since or now) > self.options.query_s:  # the client has stopped reading
+            if now - (peer.wire.sending_since or now) > self.options.query_s:  # the client has stopped reading
                 _hang_up(request)
 
     def server_close(self) -> None:
         """Stop every query, and hang up."""
         super().server_close()
         give_up = time.monotonic() + STOPPING_S
-        while self._visitors and time.monotonic() < give_up:
-            for request, visitor in self._visitors.copy().items():
+        while self._peers and time.monotonic() < give_up:
+            for request, peer in self._peers.copy().items():
                 _hang_up(request)
-                if client := visitor.client:
+                if client := peer.client:
                     client.deadline.cancel()
             time.sleep(0.01)
 
-    def _talk(self, visitor: _Visitor) -> None:
-        wire = visitor.wire
+    def _talk(self, peer: _Peer) -> None:
+        wire = peer.wire
         try:
             match log_in(wire, self.tls, self._password):
                 case Cancel() as key:
-                    for other in self._visitors.copy().values():
+                    for other in self._peers.copy().values():
                         if other.key == key and (client := other.client):
                             client.deadline.cancel()
                 case settings:
-                    client = self._admit(visitor, settings)
-                    wire.write(messages.make_backend_key_data(*visitor.key))
+                    client = self._admit(peer, settings)
+                    wire.write(messages.make_backend_key_data(*peer.key))
                     Connection(wire, client).run()
         except PgError as error:
             wire.write(messages.make_error_response(fields_of(error, "FATAL")))
             wire.flush()
 
-    def _admit(self, visitor: _Visitor, settings: dict[str, str]) -> Client:
+    def _admit(self, peer: _Peer, settings: dict[str, str]) -> Client:
         with self._admitting:
-            if sum(other.client is not None for other in self._visitors.copy().values()) >= self.options.connections:
+            if sum(other.client is not None for other in self._peers.copy().values()) >= self.options.connections:
                 raise PgError("53300", f"too many connections: the limit is {self.options.connections} (--connections)")
-            visitor.client = Client(self.database, settings | {"pid": str(visitor.key.number)}, self.options.query_s)
-            return visitor.client
+            peer.client = Client(self.database, settings | {"pid": str(peer.key.number)}, self.options.query_s)
+            return peer.client
 
 
 def _hang_up(request: socket.socket) -> None:

@@ -28,7 +28,7 @@ class Wire:
         self.waiting_since: float | None = None  # for the client to send more
 
     def encrypt(self, tls: ssl.SSLContext) -> None:
-        if self._incoming:  # it came in the clear, and must not pass for encrypted
+        if self._incoming:  # these bytes came unencrypted, and must not be taken as sent over TLS
             raise Disconnected
         self._socket, self.is_encrypted = tls.wrap_socket(self._socket, server_side=True), True
 
@@ -60,7 +60,7 @@ class Wire:
         if isinstance(self._socket, ssl.SSLSocket):
             with suppress(OSError):
                 self._socket.setblocking(False)
-                self._socket.unwrap()  # says goodbye, and waits for no answer
+                self._socket.unwrap()  # sends TLS's close_notify, and waits for no reply
         self._socket.close()
 
     def _take(self, count: int) -> bytes:

@@ -79,7 +79,7 @@ def _cast_types(statement: Node) -> dict[int, PgType]:
 
 
 def _simplified(node: Node) -> Node | None:
-    """A form from which DuckDB can infer types."""
+    """The node, rewritten so that DuckDB can infer the types of its parameters."""
     if plain := BY_TYPE.get(node.get("function_name", "")):
         return expression(plain, *operands_of(node))
     array = array_of_any(node)

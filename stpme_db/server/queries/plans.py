@@ -53,7 +53,7 @@ def plan_of(con: duckdb.DuckDBPyConnection, names: Names, query: str, declared: 
         used, types = parameters.numbers_in(statement), parameters.types_of(con, statement, declared, checked_sql)
         statement = parameters.with_casts(statement, dict(enumerate(types, 1)))
     sql = checked_sql(statement)
-    key = hash((names.era, repr(statement["node"] | {"where_clause": None})))
+    key = hash((names.generation, repr(statement["node"] | {"where_clause": None})))
     if not (shape := _shapes.get(key)):
         result = con.sql(sql, params=dict.fromkeys(map(str, used)))  # bound, not run
         columns = [Column(n, pg_type(kind), str(kind)) for n, kind in zip(result.columns, result.types, strict=True)]

@@ -52,7 +52,7 @@ def as_text(value: Node) -> Node:
 
 
 def is_untyped(value: Node) -> bool:
-    """Whether it takes its type from where it stands."""
+    """Whether it is a parameter or a string constant, whose type depends on its context."""
     return is_parameter(value) or text_of(value) is not None
 
 

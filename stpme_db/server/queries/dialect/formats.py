@@ -1,4 +1,4 @@
-"""PostgreSQL's format strings: those of to_char and its kin, and of format."""
+"""PostgreSQL's format strings: those of to_char, to_date, to_timestamp and format."""
 
 import re
 from functools import partial, reduce

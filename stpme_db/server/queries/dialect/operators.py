@@ -29,7 +29,7 @@ def translated_operator(call: Node, sql: bytes) -> Node | None:
 
 
 def translated_any(node: Node, array: Node) -> Node | None:
-    """`x = ANY(array)` and its kin."""
+    """`x = ANY(array)`, and the same with other operators or with ALL."""
     if node["comparison_type"] == "COMPARE_EQUAL" and (literal := text_of(array)):
         items = array_constant(literal)["children"]
         return expression("1 IN (1)") | {"children": [node["child"], *items]} if items else expression("false")
@@ -42,7 +42,7 @@ def _may_be_instant(operand: Node) -> bool:
 
 
 def _is_interval(operand: Node) -> bool:
-    """As far as the text shows."""
+    """Whether the query's text alone shows that it is an interval."""
     match operand:
         case {"function_name": "*" | "/"}:
             return any(map(_is_interval, operands_of(operand)))
@@ -54,7 +54,7 @@ def _is_interval(operand: Node) -> bool:
 
 
 def _is_text(operand: Node) -> bool:
-    """As far as the text shows. A constant in braces may be an array."""
+    """Whether the query's text alone shows that it is a string. A constant in braces may be an array."""
     if operand.get("function_name") == "||":
         return any(map(_is_text, operands_of(operand)))
     literal = text_of(operand)

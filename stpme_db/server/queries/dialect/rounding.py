@@ -1,6 +1,7 @@
-"""Rounding what is a numeric in PostgreSQL and a float in DuckDB: a quotient, an average or an `extract` of no float.
+"""Rounding the values that are numeric in PostgreSQL but floats in DuckDB: quotients, averages and `extract`.
 
-A numeric's half goes away from zero, where a float's goes to the even number, and 0.3 / 0.1 is not just under 3.
+The two differ in two ways. A numeric rounds a half away from zero, and a float to the even number. And 0.3 / 0.1 is
+exactly 3 as a numeric, but just under 3 as a float.
 """
 
 from stpme_db.server.queries.dialect.schemas import is_shallow, pg_call
@@ -20,7 +21,7 @@ ARITHMETIC = ("+", "-", "*", "/", "//", "pg_difference")
 
 
 def rounded_if_numeric(number: Node, digits: str, sql: bytes) -> Node:
-    """The number, rounded beforehand if it is such a numeric."""
+    """The expression, rounded to `digits` decimals as a numeric if PostgreSQL would compute it as one."""
     terms = _terms(number, sql)
     if terms == [number] or not is_shallow(number):
         return number
@@ -41,12 +42,12 @@ def with_keys_whole(select: Node) -> Node:
 
 
 def _bare(number: Node) -> Node:
-    """Without what differs from one mention to the next."""
+    """The expression without its alias and its position in the text, so that two mentions of it are equal."""
     return rewritten(number | {"alias": ""}, lambda node: node | {"query_location": 0, "query_location_length": 0})
 
 
 def _terms(number: Node, sql: bytes) -> list[Node]:
-    """What goes into a calculation."""
+    """The operands of a calculation, whose types decide whether PostgreSQL computes it as a float."""
     match number:
         case {"function_name": name} if name in ARITHMETIC:
             return [term for operand in operands_of(number) for term in _terms(operand, sql)]

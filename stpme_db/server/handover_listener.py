@@ -1,4 +1,4 @@
-"""Doing the work that the file's owner hands over. The door is a socket in a private folder; see `owner`."""
+"""Doing the work that commands hand over to the server, through a socket in a private folder. See `handover`."""
 
 import json
 import os
@@ -17,39 +17,40 @@ import duckdb
 from stpme_db.api.pep249 import plain_errors
 from stpme_db.extension.registration import session_of
 from stpme_db.server.database import Database
+from stpme_db.server.handover import Request, address_file_of
 from stpme_db.server.options import CHECK_EVERY_S
-from stpme_db.server.owner import Request, note_of
 
 
-class OwnersDoor:
+class HandoverListener:
     def __init__(self, db: Path, database: Database) -> None:
-        self._database, self._note = database, note_of(db)
+        self._database, self._address_file = database, address_file_of(db)
         self._closed = False
-        self._visits: list[threading.Thread] = []
-        self._home, self._guests, self._folder_free = Path.cwd(), 0, threading.Condition()
+        self._threads: list[threading.Thread] = []
+        self._home = Path.cwd()
+        self._folder_users, self._folder_free = 0, threading.Condition()
         key = secrets.token_hex()
         self._listener = Listener(backlog=16, authkey=key.encode())
-        self._note.unlink(missing_ok=True)
-        with open(self._note, "x", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+        self._address_file.unlink(missing_ok=True)
+        with open(self._address_file, "x", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
             json.dump({"database": str(db.resolve()), "address": self._listener.address, "key": key}, file)
         threading.Thread(target=self._accept, daemon=True).start()
 
     def close(self) -> None:
-        """Stop the work in hand, which then changes nothing."""
+        """Stop listening, and interrupt any work in progress, which is rolled back."""
         self._closed = True
-        self._note.unlink(missing_ok=True)
+        self._address_file.unlink(missing_ok=True)
         self._listener.close()
-        for visit in self._visits:
-            visit.join()
+        for thread in self._threads:
+            thread.join()
 
     def _accept(self) -> None:
         while not self._closed:
             with suppress(OSError, EOFError, AuthenticationError):
-                visit = threading.Thread(target=self._visit, args=[self._listener.accept()])
-                visit.start()
-                self._visits = [*filter(threading.Thread.is_alive, self._visits), visit]
+                thread = threading.Thread(target=self._serve_command, args=[self._listener.accept()])
+                thread.start()
+                self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
 
-    def _visit(self, channel: Connection) -> None:
+    def _serve_command(self, channel: Connection) -> None:
         with channel, self._database.cursor() as con, ThreadPoolExecutor(1) as worker, suppress(OSError, EOFError):
 
             def report(*progress: object) -> None:
@@ -84,17 +85,17 @@ class OwnersDoor:
 
     @contextmanager
     def _in_folder(self, folder: Path) -> Iterator[None]:
-        """A process has one current folder, so work from another one waits."""
+        """Change to a command's current folder. A process has only one, so work from another folder waits."""
         with self._folder_free:
-            self._folder_free.wait_for(lambda: not self._guests or Path.cwd() == folder)
+            self._folder_free.wait_for(lambda: not self._folder_users or Path.cwd() == folder)
             os.chdir(folder)
-            self._guests += 1
+            self._folder_users += 1
         try:
             yield
         finally:
             with self._folder_free:
-                self._guests -= 1
-                if not self._guests:
+                self._folder_users -= 1
+                if not self._folder_users:
                     self._folder_free.notify_all()
                     os.chdir(self._home)
 

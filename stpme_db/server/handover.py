@@ -1,6 +1,6 @@
-"""Handing work to a running server, since only one process can hold the file. The other end is `owners_door`.
+"""Handing a command's work to a running server, since only one process can hold the file.
 
-This module imports nothing heavy, so that a small load is quick.
+The server's end is `handover_listener`. This module imports nothing heavy, so that a small load is quick.
 """
 
 import json
@@ -18,11 +18,11 @@ import stpme_db
 
 class Request(NamedTuple):
     work: Callable[[duckdb.DuckDBPyConnection], Any]
-    folder: Path | None  # in which its relative paths start; None if it has none
+    folder: Path | None  # the command's current folder; None if the work has no relative paths
     read_only: bool
 
 
-def note_of(db: Path) -> Path:
+def address_file_of(db: Path) -> Path:
     """The file in which a server leaves its address, and the key that both ends must prove they know."""
     return Path(f"{db.resolve()}.server")
 
@@ -30,14 +30,14 @@ def note_of(db: Path) -> Path:
 def connect_to_server(db: Path) -> Connection | None:
     """A channel to the server of a database, if this user is running one."""
     try:
-        with note_of(db).open("rb") as file:
+        with address_file_of(db).open("rb") as file:
             if hasattr(os, "geteuid") and os.fstat(file.fileno()).st_uid != os.geteuid():
                 return None  # the channel carries pickles, so it must not lead to someone else
-            note = json.load(file)
-        if note["database"] != str(db.resolve()):  # the folder is a copy
+            server = json.load(file)
+        if server["database"] != str(db.resolve()):  # the file was copied here along with the database
             return None
-        return Client(note["address"], authkey=note["key"].encode())
-    except (OSError, ValueError, AuthenticationError):  # there is none, or it was killed
+        return Client(server["address"], authkey=server["key"].encode())
+    except (OSError, ValueError, AuthenticationError):  # there is no server, or it was killed
         return None
 
 
