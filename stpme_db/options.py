@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+USUAL_STOP_S = 300.0
+
 ModelName = Annotated[str, Meta(min_length=1, description="The model's name.")]
 TripsTable = Annotated[str, Meta(description="A table or view of trips.")]
 TimeZone = Annotated[str, Meta(description="An IANA time zone. By default, that of the place where the trips are.")]
@@ -43,6 +45,22 @@ class TrainOptions(Struct, frozen=True):
     calibrate: Annotated[
         bool, Meta(description="Whether stpme, markov2, subsyn and matching are made true for queries by the clock.")
     ] = True
+    cell_m: (
+        Annotated[float, Meta(ge=10, le=1e7, description="About how wide the destination cells are. From the ends.")]
+        | None
+    ) = None
+    wait_s: (
+        Annotated[
+            float,
+            Meta(
+                ge=0,
+                le=604_800,
+                description="How long a vehicle that has arrived stays on its trip, for stpme_plus. "
+                "The stop_s of trips that load_trips cut at stops, else 0.",
+            ),
+        ]
+        | None
+    ) = None
 
 
 class UpdateOptions(Struct, frozen=True):

@@ -69,6 +69,8 @@ def train_model(
     synthesis_steps: int = 1_000_000,
     location_entropy: bool = True,
     calibrate: bool = True,
+    cell_m: float | None = None,
+    wait_s: float | None = None,
 ) -> Row:
     """Train on a table, a view or a data frame of trips, and return the summary."""
     options = options_among(locals(), TrainOptions)

@@ -16,7 +16,7 @@ from stpme_db.udfs.errors import UsageError
 from stpme_db.udfs.quadtree import level_for
 from stpme_db.udfs.sequences import StateSpace
 
-MOST_CELLS = 250_000
+MOST_CELLS, MOST_DESTINATION_CELLS = 250_000, 20_000
 ENOUGH_TRIPS = 500_000  # more trips than this make no more cells, so that a model's size levels off
 LEAST_REGION_M = 5000.0
 IN_HEADER = ("source", "model", "method", "timezone")
@@ -32,6 +32,7 @@ class Scales(NamedTuple):
     typical_m: float  # how far from its origin the median trip gets
     longest_m: float  # the same for the 99th percentile
     lat: float
+    trips_cut_at_stops: int
 
     def level(self, size_m: float) -> int:
         """The level of the quadtree whose cells have about that size here."""
@@ -64,25 +65,42 @@ class Training:
         self.partition("state", "fixes", self.options.cell_fixes or usual, self.scales.typical_m / 16)
 
     def partition_destinations(self) -> None:
-        """The grid 'destination'."""
+        """The grid 'destination'. With the option `cell_m`, all its cells are that wide."""
         ends = self.scales.finished_trips
         usual = max(round(ends / 8 / math.sqrt(min(ends, ENOUGH_TRIPS) or 1)), 2)
-        self.partition("destination", "ends", usual, self.scales.typical_m / 5)
+        if not self.options.cell_m:
+            self.partition("destination", "ends", usual, self.scales.typical_m / 5)
+            return
+        if self.options.grid == "uniform":
+            raise UsageError("cell_m and grid := 'uniform' both set the size of the destination cells; give only one")
+        self.partition("destination", "ends", 1, self.options.cell_m)
+        if (cells := self.job.row("destinations/summary")["destination_cells"]) > MOST_DESTINATION_CELLS:
+            raise UsageError(
+                f"that makes {cells:,} destination cells, and the limit is {MOST_DESTINATION_CELLS:,}; raise cell_m"
+            )
 
     def partition(self, grid: str, points: str, split_at: int, smallest_m: float) -> None:
         """Add a grid to stpme_cells by SIGP (Alg. 1 and 2), over all 'fixes' or the 'ends' of finished trips."""
+        self.count_points(points, smallest_m)
+        self.split_cells(grid, split_at, smallest_m)
+        self.job.run("destinations/stpme_cells", grid=grid, keep_empty=points == "fixes")
+
+    def count_points(self, points: str, smallest_m: float) -> None:
+        """Make the job's table `cell_counts`, down to cells of that size."""
         self.job.report("Drawing cells")
-        uniform, coarsest = self.options.grid == "uniform", self.settings["region_level"]
-        finest = max(self.scales.level(max(smallest_m, 10.0)), coarsest)
-        self.settings[f"{grid}_split_at"] = None if uniform else split_at
+        finest = self._finest_level(smallest_m)
         self.gather(f"points_of_{points}", "finest_counts", finest=finest)
-        self.job.run("destinations/cell_counts", coarsest=coarsest, finest=finest)
+        self.job.run("destinations/cell_counts", coarsest=self.settings["region_level"], finest=finest)
+
+    def split_cells(self, grid: str, split_at: int, smallest_m: float) -> None:
+        """Make the job's table `split_cells` from its `cell_counts`. A uniform grid has none."""
+        uniform = self.options.grid == "uniform"
+        self.settings[f"{grid}_split_at"] = None if uniform else split_at
         self.job.run(
-            "destinations/stpme_cells",
-            grid=grid,
+            "destinations/split_cells",
             size=self.options.grid_size or (30 if uniform else 8),
             split_at=self.settings[f"{grid}_split_at"],
-            keep_empty=points == "fixes",
+            finest=self._finest_level(smallest_m),
         )
 
     def sequence(self) -> None:
@@ -108,6 +126,9 @@ class Training:
         for target in ("next", *targets):
             self.job.run(f"destinations/steps_to_{target}")
             self.job.run("destinations/stpme_transitions", target=target, adding=adding or self.adding)
+
+    def _finest_level(self, smallest_m: float) -> int:
+        return max(self.scales.level(max(smallest_m, 10.0)), self.settings["region_level"])
 
     def _prepare(self) -> str:
         """Make the trips ready for `gather`, and return their time zone."""

@@ -32,6 +32,7 @@ class Trained(Struct):
     seconds: float
     finished_trips: int  # which alone teach destinations
     note: str | None
+    destination_cell_m: float  # the width of the cell in which the median trip ends
 
 
 class Updated(Struct):

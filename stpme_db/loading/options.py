@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, structs
 
+from stpme_db.options import USUAL_STOP_S
+
 Format = Literal["csv", "parquet", "json", "gpx", "tdrive", "geolife", "cabspotting", "porto"]
 TimeFormat = Literal["day first", "month first", "year first", "epoch seconds"]
 SpeedUnit = Literal["m/s", "km/h", "mph", "knots"]
@@ -33,7 +35,9 @@ class LoadOptions(Struct, frozen=True):
     trip_rule: Annotated[
         Literal["auto", "stops"], Meta(description="auto goes by a trip id, else an occupied flag, else stops.")
     ] = "auto"
-    stop_s: Annotated[float, Meta(gt=0, le=604_800, description="A stop lasts at least this many seconds.")] = 300.0
+    stop_s: Annotated[float, Meta(gt=0, le=604_800, description="A stop lasts at least this many seconds.")] = (
+        USUAL_STOP_S
+    )
     stop_m: Annotated[float, Meta(gt=0, le=100_000, description="A stop stays within this many metres.")] = 100.0
     gap_s: (
         Annotated[float, Meta(gt=0, le=1e9, description="A longer silence cuts a trip. From the sampling rate.")] | None

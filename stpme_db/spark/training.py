@@ -24,7 +24,7 @@ from stpme_db.udfs.arrow_in import read_fields
 from stpme_db.udfs.errors import UsageError
 
 # What a plain TIMESTAMP means depends on spark.sql.timestampType.
-TRAINING_TRIPS = """trip_id STRING, object_id STRING, finished BOOLEAN,
+TRAINING_TRIPS = """trip_id STRING, object_id STRING, finished BOOLEAN, rule STRING,
     traj ARRAY<STRUCT<ts: TIMESTAMP_LTZ, lon: DOUBLE, lat: DOUBLE>>, fingerprint BIGINT, reach_m DOUBLE"""
 
 
@@ -46,6 +46,8 @@ def train_model(
     synthesis_steps: int = 1_000_000,
     location_entropy: bool = True,
     calibrate: bool = True,
+    cell_m: float | None = None,
+    wait_s: float | None = None,
 ) -> dict[str, Any]:
     """Train on a DataFrame of trips, with the options of CALL train_model, and store the model in a DuckDB file.
 
@@ -54,7 +56,7 @@ def train_model(
     options = options_among(locals(), TrainOptions)
     require_traj(trips.columns)
     trips = trips.select(
-        *(name for name in trips.columns if name.lower() in ("trip_id", "object_id", "finished", "traj"))
+        *(name for name in trips.columns if name.lower() in ("trip_id", "object_id", "finished", "rule", "traj"))
     )
     read_fields(pa.array([], arrow_schema(trips.select("traj").schema)[0].type))  # here, errors are readable
     if not (rows := trips.count()):

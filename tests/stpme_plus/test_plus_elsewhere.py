@@ -1,32 +1,14 @@
 """The default method with no tuning, through SQL: other fleets, sampling rates and sizes, and an object's history."""
 
-import numpy as np
 import pyarrow as pa
 import pytest
+from fleets import shuttles
 from trips import create_trips, dicts, rows, traj_of, value
 
 import stpme_db
 from stpme_db.demo.city import City
-from stpme_db.destinations.methods.stpme_plus import learning
-from stpme_db.udfs.arrow_out import lists, structs, timestamps
-from stpme_db.udfs.geo import METRES_PER_DEGREE
-from stpme_db.udfs.stpme_plus import fitting, training
-
-
-def shuttles(count, size_m, speed_mps, seed, objects=12, stops=9):
-    """Objects that each go to and fro among three of some stops, on bowed paths, near Bergen."""
-    layout, random = np.random.default_rng(0), np.random.default_rng(seed)
-    places, own = layout.uniform(0, size_m, (stops, 2)), np.argsort(layout.random((objects, stops)))[:, :3]
-    who, turn = random.integers(objects, size=count), random.integers(3, size=count)
-    start, end = places[own[who, turn]], places[own[who, (turn + 1 + (random.random(count) < 0.1)) % 3]]
-    done = np.linspace(0, 1, 20)[None, :, None]
-    bow = np.sin(np.pi * done) * random.normal(0.1, 0.02, (count, 1, 1)) * ((end - start)[:, None, ::-1] * [1, -1])
-    metres = start[:, None] + done * (end - start)[:, None] + bow + random.normal(0, size_m / 2000, (count, 20, 2))
-    seconds = np.linalg.norm(end - start, axis=1) / speed_mps * random.lognormal(0, 0.08, count)
-    ts = 1.78e9 + (seed + random.random((count, 1))) * 3e6 + done[..., 0] * seconds[:, None]
-    lon, lat = ([5.0, 60.0] + metres.reshape(-1, 2) / METRES_PER_DEGREE * [2, 1]).T.copy()
-    fixes = structs(ts=timestamps((ts.ravel() * 1e6).astype(np.int64)), lon=lon, lat=lat)
-    return pa.table({"object_id": who, "traj": lists(np.arange(count + 1) * 20, fixes)})
+from stpme_db.destinations.methods.stpme_plus import cells, learning
+from stpme_db.udfs.stpme_plus import training
 
 
 def scores(con, trips, model="default"):
@@ -112,8 +94,8 @@ def test_an_update_goes_on_from_the_weights_and_learns_new_objects(con):
 
 
 def test_the_sample_the_history_and_the_cells_are_bounded(con, monkeypatch):
-    for limit, most in {"MOST_TRIPS": 1000, "MOST_CELLS": 70}.items():
-        monkeypatch.setattr(learning, limit, most)
+    monkeypatch.setattr(learning, "MOST_TRIPS", 1000)
+    monkeypatch.setattr(cells, "USUAL_CELLS", 70)
     summary = stpme_db.train_model(con, shuttles(4000, 9000, 5, 0, objects=2000, stops=900))
     assert summary["destination_cells"] <= 70
     assert value(con, "SELECT (options -> 'stpme_plus' ->> 'trips')::INT FROM stpme_models") == pytest.approx(1000, 0.1)
@@ -121,15 +103,15 @@ def test_the_sample_the_history_and_the_cells_are_bounded(con, monkeypatch):
 
 
 def test_when_one_network_fails_the_others_stop(city, monkeypatch):
-    def train_once_given_up(network, teacher, course, held_out, plan):
-        if len(network.last) == 64:  # the arrival network, which is waited for first
+    def train_once_given_up(trainer, validation):
+        if len(trainer._network.last) == 64:  # the arrival network, which is waited for first
             raise RuntimeError("no room")
-        assert plan.given_up.wait(20)
-        training.train(network, teacher, course, held_out, plan)
-        learned.append(network.last.any())
+        assert trainer._given_up.wait(20)
+        train(trainer, validation)
+        learned.append(trainer._network.last.any())
 
-    learned = []
-    monkeypatch.setattr(fitting, "train", train_once_given_up)
+    learned, train = [], training.Trainer.train
+    monkeypatch.setattr(training.Trainer, "train", train_once_given_up)
     with pytest.raises(Exception, match="no room"):
         stpme_db.train_model(city)
     assert learned == [False, False]

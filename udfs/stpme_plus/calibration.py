@@ -1,64 +1,200 @@
-"""What the held-out examples decide: how wide the bounds are, and whether two networks' points beat one's."""
+"""What the validation trips decide: which sources of evidence to mix, how sure to be, and how wide the bounds are.
 
-from functools import partial
+Each choice is made by asking the model itself, through the kernels that answer users.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from stpme_db.udfs.answers import COVERAGE, Arrivals, empty_arrivals
+from stpme_db.udfs.answers import COVERAGE, Arrivals, Ranking, empty_arrivals, empty_ranking
 from stpme_db.udfs.geo import METRES_PER_DEGREE
 from stpme_db.udfs.jit import Bools, Floats, Ints
-from stpme_db.udfs.stpme_plus.arrival import TAIL, Margins, read_arrivals
 from stpme_db.udfs.stpme_plus.examples import Examples
-from stpme_db.udfs.stpme_plus.model import Calibration, Model
-from stpme_db.udfs.stpme_plus.network import run
-from stpme_db.udfs.stpme_plus.readout import Blend, blend_in, empty_medians, find_medians
+from stpme_db.udfs.stpme_plus.history import find_spans
+from stpme_db.udfs.stpme_plus.layout import Blend, Calibration, Margins, Model
+from stpme_db.udfs.stpme_plus.model import new_work
+from stpme_db.udfs.stpme_plus.predicting import arrive, rank
+from stpme_db.udfs.stpme_plus.readout import blend_in
 
-TRUSTS = [4.0**power for power in range(-2, 7)]
-WORTHWHILE = 0.97  # blending triples the time of an estimate, so it must cut the miss to this share or less
-SURELY_BETTER = 0.99  # and more trust must cut it to this share of that, since few held-out trips can mislead
-DOUBT_TRIPS = 3  # a few held-out trips vary less than all do, so a radius from this many is doubled
+RANKS = 3  # that are scored
+NEIGHBOUR_SHARES, TRIAL_SHARE = (0.4, 0.6, 0.8, 0.95), 0.4
+SHARPNESSES = (0.7, 0.85, 1.0, 1.15, 1.3, 1.5, 1.8)
+STRAY_SHARES = (0.0, 0.01, 0.02, 0.03, 0.05, 0.07, 0.1)
+TIME_SHARES = (0.25, 0.5, 0.75, 1.0)
+TRUSTS, FULL_TRUST = [4.0**power for power in range(-2, 7)], 1e18
+WORTHWHILE = 0.97  # candidates make an estimate several times slower, so they must cut an error to this share or less
+SURELY_BETTER = 0.995  # and any other choice must cut it to this share, since few validation trips can mislead
+DOUBT_TRIPS = 3  # a radius from this many trips is doubled
+LEARNING_GAIN = 0.06  # in coverage, for each share of the trips that is learned after calibrating
 
 
-def calibrate(model: Model, held_out: Examples, spans: Ints, trips: int) -> Calibration:
-    """The examples come from so many `trips`. `spans` has, for each example, its object's earlier trips."""
-    arrivals, seconds = empty_arrivals(len(spans)), held_out.outcomes["seconds"]
-    inputs, contexts, situations = held_out.features
-    read_arrivals(model.setting.scales, Margins(), situations, run(model.networks.arrival, inputs, contexts), arrivals)
-    doubt = 1 + (DOUBT_TRIPS / trips) ** 1.25
-    margins = Margins(
-        _factor(_misses_m(held_out, arrivals), arrivals.radius_m, COVERAGE) * doubt,
-        _factor(seconds, arrivals.earliest_s, TAIL) / doubt**0.25,
-        _factor(seconds, arrivals.latest_s, 1 - TAIL) * doubt**0.25,
+class Validation(NamedTuple):
+    """Examples from trips that the model has neither learned from nor remembers."""
+
+    examples: Examples
+    objects: Ints
+    cells: Ints  # in which they ended
+    trips: Ints
+    share: float  # of all the trips, that these are
+
+    def coverage(self) -> float:
+        """The share of these that bounds are to hold. The model improves once it has learned from them too."""
+        return COVERAGE - LEARNING_GAIN * self.share
+
+    def doubt(self) -> float:
+        """A factor on bounds, since a few trips vary less than all do."""
+        return 1 + (DOUBT_TRIPS / len(self.trips)) ** 1.25
+
+
+def neighbours_may_help(model: Model, validation: Validation) -> bool:
+    """Whether neighbours improve the probabilities even when weighed by distance alone."""
+    alone, mixed = (_scored(model, Calibration(neighbour_share=share), validation)[0] for share in (0.0, TRIAL_SHARE))
+    return mixed < SURELY_BETTER * alone
+
+
+def calibrate(model: Model, validation: Validation, *, has_neighbours: bool) -> Calibration:
+    neighbour_share = _neighbour_share(model, validation) if has_neighbours else 0.0
+    calibration = _calibrate_probabilities(model, validation, neighbour_share)
+    direct = _estimates(model, calibration, validation)
+    of_candidates = _estimates(model, _by_candidates_alone(calibration), validation)
+    calibration = _calibrate_points(model, calibration, validation, direct, of_candidates)
+    return _calibrate_times(model, calibration, validation, direct, of_candidates)
+
+
+def _neighbour_share(model: Model, validation: Validation) -> float:
+    """The share that most cuts the errors of probability, point and time, with half of the objects known."""
+    validation = validation._replace(objects=validation.objects * (np.arange(len(validation.cells)) % 2))
+    seconds = np.maximum(validation.examples.outcomes["seconds"], 0)
+
+    def log_errors(share: float) -> float:
+        calibration = _by_candidates_alone(Calibration(neighbour_share=share))
+        estimates, brier = _estimates(model, calibration, validation), _scored(model, calibration, validation)[0]
+        errors = [brier, _misses_m(validation, estimates).mean(), abs(estimates.seconds - seconds).mean()]
+        return np.log(np.maximum(errors, 1e-3)).mean()
+
+    errors, share = min((log_errors(share), share) for share in NEIGHBOUR_SHARES)
+    return share if errors < log_errors(0.0) + np.log(WORTHWHILE) else 0.0
+
+
+def _calibrate_probabilities(model: Model, validation: Validation, neighbour_share: float) -> Calibration:
+    """One choice at a time, by the Brier score. An object's name is used only where that is surely better."""
+    brier, best = _scored(model, Calibration(neighbour_share=neighbour_share), validation)
+    anonymous_brier, anonymous = _scored(model, best._replace(uses_objects=False), validation)
+    if brier > SURELY_BETTER * anonymous_brier:
+        best = anonymous
+    return min(_scored(model, best._replace(sharpness=sharpness), validation) for sharpness in SHARPNESSES)[1]
+
+
+def _calibrate_points(
+    model: Model, calibration: Calibration, validation: Validation, direct: Arrivals, medians: Arrivals
+) -> Calibration:
+    """The margin on the arrival network's radius, and how to blend for objects with past trips and without."""
+    margin, spans = _margin(validation, _misses_m(validation, direct), direct.radius_m), _no_spans(validation)
+    direct, calibration = (
+        direct._replace(radius_m=margin * direct.radius_m),
+        calibration._replace(margins=Margins(margin)),
     )
-    arrivals.radius_m[:] *= margins.radius
-    best_blend = partial(_best_blend, model, held_out, arrivals, doubt)
-    unknown, has_past = best_blend(np.zeros_like(spans), np.ones(len(spans), bool)), spans[:, 1] > spans[:, 0]
-    return Calibration(margins, unknown, best_blend(spans, has_past) if has_past.any() else unknown)
+    if calibration.uses_objects:
+        find_spans(model.history, validation.objects, spans)
+    has_past, everywhere = spans[:, 1] > spans[:, 0], np.ones(len(spans), bool)
+    if not has_past.any():
+        blend = _best_blend(validation, direct, medians, everywhere)
+        return calibration._replace(unknown=blend, known=blend)
+    anonymous = _estimates(model, _by_candidates_alone(calibration._replace(uses_objects=False)), validation)
+    return calibration._replace(
+        unknown=_best_blend(validation, direct, anonymous, everywhere),
+        known=_best_blend(validation, direct, medians, has_past),
+    )
 
 
-def _best_blend(
-    model: Model, held_out: Examples, arrivals: Arrivals, doubt: float, spans: Ints, counted: Bools
-) -> Blend:
-    (inputs, contexts, situations), medians = held_out.features, empty_medians(model.candidates, len(spans))
-    scores = run(model.networks.destination, inputs, contexts)
-    find_medians(model.candidates, model.places, situations, spans, scores, medians)
-    best, best_m = Blend(), WORTHWHILE * _misses_m(held_out, arrivals)[counted].mean()
+def _best_blend(validation: Validation, direct: Arrivals, medians: Arrivals, counted: Bools) -> Blend:
+    points = np.column_stack([medians.lon, medians.lat, medians.radius_m])
+    best, best_m = Blend(), WORTHWHILE * _misses_m(validation, direct)[counted].mean()
     for trust in TRUSTS:
-        blended = Arrivals(*map(np.copy, arrivals))
-        blend_in(Blend(trust), Blend(trust), spans, medians.points, blended)
-        misses_m = _misses_m(held_out, blended)[counted]
+        blended = Arrivals(*map(np.copy, direct))
+        blend_in(Blend(trust), Blend(trust), _no_spans(validation), points, blended)
+        misses_m = _misses_m(validation, blended)[counted]
         if misses_m.mean() < best_m:
-            best = Blend(trust, _factor(misses_m, blended.radius_m[counted], COVERAGE) * doubt)
+            best = Blend(trust, _margin(validation, misses_m, blended.radius_m[counted]))
             best_m = SURELY_BETTER * misses_m.mean()
     return best
 
 
-def _misses_m(held_out: Examples, arrivals: Arrivals) -> Floats:
-    now, outcomes = held_out.features.situations, held_out.outcomes
+def _calibrate_times(
+    model: Model, calibration: Calibration, validation: Validation, direct: Arrivals, of_candidates: Arrivals
+) -> Calibration:
+    """How much of an estimate's time comes from the candidates, and the stretch of the bounds."""
+    seconds = np.maximum(validation.examples.outcomes["seconds"], 0)
+
+    def error_s(share: float) -> float:
+        return abs(direct.seconds + share * (of_candidates.seconds - direct.seconds) - seconds).mean()
+
+    share, are_found_anyway = min(TIME_SHARES, key=error_s), calibration.unknown.trust or calibration.known.trust
+    if error_s(share) < (SURELY_BETTER if are_found_anyway else WORTHWHILE) * error_s(0.0):
+        calibration = calibration._replace(candidate_time_share=share)
+    estimates, rows = _estimates(model, calibration, validation), _rows(model, calibration, validation)
+    came_true = rows.cell == validation.cells[:, None]
+    of_rows = rows.seconds[came_true], rows.earliest_s[came_true], rows.latest_s[came_true]
+    return calibration._replace(
+        time_stretch=_stretch(validation, seconds, estimates.seconds, estimates.earliest_s, estimates.latest_s),
+        row_time_stretch=_stretch(validation, seconds[came_true.any(axis=1)], *of_rows),
+    )
+
+
+def _by_candidates_alone(calibration: Calibration) -> Calibration:
+    """With it, estimates owe nothing to the arrival network."""
+    return calibration._replace(unknown=Blend(FULL_TRUST), known=Blend(FULL_TRUST), candidate_time_share=1.0)
+
+
+def _rows(model: Model, calibration: Calibration, validation: Validation) -> Ranking:
+    model, rows = (
+        model._replace(calibration=calibration),
+        empty_ranking(len(validation.cells), min(RANKS, len(model.ends))),
+    )
+    rank(model, new_work(model), validation.examples.prefixes, validation.objects, rows)
+    return rows
+
+
+def _estimates(model: Model, calibration: Calibration, validation: Validation) -> Arrivals:
+    model, estimates = model._replace(calibration=calibration), empty_arrivals(len(validation.cells))
+    arrive(model, new_work(model), validation.examples.prefixes, validation.objects, estimates)
+    return estimates
+
+
+def _scored(model: Model, calibration: Calibration, validation: Validation) -> tuple[float, Calibration]:
+    """The Brier score, taking probabilities after the first few as 0, with the stray share that makes it least."""
+    rows = _rows(model, calibration._replace(stray_share=0.0), validation)
+    came_true, briers = rows.cell == validation.cells[:, None], {}
+    for share in STRAY_SHARES:
+        said = rows.probability + share * (1 / len(model.ends) - rows.probability)
+        briers[share] = float(1 + (said * (said - 2 * came_true)).sum() / len(said))
+    best = min(briers, key=briers.__getitem__)
+    return briers[best], calibration._replace(stray_share=best)
+
+
+def _no_spans(validation: Validation) -> Ints:
+    return np.zeros((len(validation.cells), 2), np.int64)
+
+
+def _misses_m(validation: Validation, arrivals: Arrivals) -> Floats:
+    now, outcomes = validation.examples.features.situations, validation.examples.outcomes
     x = ((arrivals.lon - now["lon"] + 180) % 360 - 180) * now["metres_east"]
     return np.hypot(x - outcomes["x"], (arrivals.lat - now["lat"]) * METRES_PER_DEGREE - outcomes["y"])
 
 
-def _factor(truths: Floats, bounds: Floats, share: float) -> float:
-    """The factor on the bounds that puts that share of the truths below them."""
-    return float(np.clip(np.quantile(truths / bounds, share), 0.001, 20.0))
+def _margin(validation: Validation, misses_m: Floats, radius_m: Floats) -> float:
+    """The factor on the radii that makes them hold."""
+    return float(np.clip(np.quantile(misses_m / radius_m, validation.coverage()), 0.001, 20.0)) * validation.doubt()
+
+
+def _stretch(validation: Validation, truths_s: Floats, seconds: Floats, earliest_s: Floats, latest_s: Floats) -> float:
+    """The stretch of the bounds about the estimates that makes them hold. A bound at 0 stays there."""
+    if not len(truths_s):
+        return 1.0
+    is_within = (earliest_s <= truths_s) & (truths_s <= latest_s)
+    bounds_s = np.where(truths_s < seconds, earliest_s, latest_s)
+    moves = (np.minimum(truths_s, np.minimum(seconds, bounds_s)) > 0) & (bounds_s != seconds)
+    needed = np.where(is_within, 0.0, 1e9)
+    needed[moves] = np.log(truths_s[moves] / seconds[moves]) / np.log(bounds_s[moves] / seconds[moves])
+    return float(np.clip(np.quantile(needed, validation.coverage()), 0.5, 4.0)) * validation.doubt() ** 0.5

@@ -15,8 +15,8 @@ from stpme_db.udfs.jit import Float32s, Int32s, Ints, Records, inner_kernel, ker
 from stpme_db.udfs.jit.lanes import (
     LANES,
     Lanes,
+    aligned_zeros,
     element,
-    from_bits,
     largest,
     load,
     maximum,
@@ -24,56 +24,46 @@ from stpme_db.udfs.jit.lanes import (
     rint,
     sqrt,
     store,
-    to_bits,
     total,
     where_positive,
 )
 from stpme_db.udfs.stpme_plus.examples import Examples
-from stpme_db.udfs.stpme_plus.features import Situation
-from stpme_db.udfs.stpme_plus.history import DAY_SHARE, END_LAT, END_LON, ORIGIN_LAT, ORIGIN_LON, REMEMBERED, History
-from stpme_db.udfs.stpme_plus.training import Lesson
+from stpme_db.udfs.stpme_plus.layout import CANDIDATE, CELL_CUES, CUE, PAST_TRIPS, Model, Record
+from stpme_db.udfs.stpme_plus.simd_math import exp, rough_log, wrap_lons
+from stpme_db.udfs.stpme_plus.training import Dataset
 
-# The first LANES outputs weigh the cues: those of cells, then those of past trips. The cells' scores follow.
-CELL_CUES, OWN_CUES = 4, 8
-LON, LAT, PRIOR = END_LON, END_LAT, 2
-CHANCES = OWN_CUES  # the row of the work space that follows the cues
+PAST_CUES = len(CUE)
+CHANCES = PAST_CUES  # the row of the work space that follows the cues
 NEVER = -1e4  # the score of a candidate that only fills lanes
 OWN_HANDICAP = 7.0  # before training, an object's past ends hold a twentieth of the chances
-ANONYMOUS = 0.3  # the share of examples whose object is hidden, so that unknown objects are served too
-COUNTING = np.arange(REMEMBERED, dtype=np.float32)[None]
+COUNTING = np.arange(PAST_TRIPS, dtype=np.float32)[None]
 
 
 class Candidates(NamedTuple):
-    cells: Float32s  # rows LON, LAT and PRIOR (the log of the share of trips that end there); padded to LANES
-    past_cells: Int32s  # these two as in History
+    """The parts of a Model that the softmax reads."""
+
+    cells: Float32s
+    past_cells: Int32s
     past_facts: Float32s
     trip_m: float
 
 
-def candidates_of(ends: Records, history: History, trip_m: float) -> Candidates:
-    cells = np.array([ends["lon"], ends["lat"], np.log(ends["trips"] / ends["trips"].sum())], np.float32)
-    cells = np.pad(cells, ((0, 0), (0, -len(ends) % LANES)))
-    cells[PRIOR, len(ends) :] = NEVER
-    return Candidates(cells, history.cell, history.facts, trip_m)
+@inner_kernel
+def candidates_of(model: Model) -> Candidates:
+    history = model.history
+    return Candidates(model.cells, history.cell, history.facts, model.setting.scales.trip_m)
 
 
-def work_space(candidates: Candidates) -> Float32s:
+def cell_facts(ends: Records) -> Float32s:
+    cells = np.zeros((CANDIDATE.log_share + 1, len(ends) + -len(ends) % LANES), np.float32)
+    cells[CANDIDATE.log_share] = NEVER
+    cells[:, : len(ends)] = ends["lon"], ends["lat"], np.log(ends["trips"] / ends["trips"].sum())
+    return cells
+
+
+def work_space(cells: Float32s) -> Float32s:
     """A column for each cell and then each past trip; a row for each cue and then the chances."""
-    return np.empty((CHANCES + 1, candidates.cells.shape[1] + REMEMBERED), np.float32)
-
-
-@inner_kernel
-def _rough_log(x: Lanes) -> Lanes:
-    return to_bits(x) * (math.log(2) / 2**23) - 127 * math.log(2)
-
-
-@inner_kernel
-def _exp(x: Lanes) -> Lanes:
-    """Within 0.01%, for x up to 0; never quite 0."""
-    power = maximum(x, -40.0) * (1 / math.log(2))
-    whole = rint(power)
-    part = power - whole
-    return from_bits((whole + 127) * 2**23) * (1 + part * (0.693283 + part * (0.242211 + part * 0.055009)))
+    return aligned_zeros(CHANCES + 1, cells.shape[1] + PAST_TRIPS)
 
 
 class _View(NamedTuple):
@@ -92,51 +82,55 @@ class _View(NamedTuple):
 
 @inner_kernel
 def _from_here(view: _View, lon: Lanes, lat: Lanes) -> tuple[Lanes, Lanes]:
-    across = lon - view.lon
-    return (across - rint(across * (1 / 360)) * 360) * view.east, (lat - view.lat) * view.north
+    return wrap_lons(lon - view.lon) * view.east, (lat - view.lat) * view.north
 
 
 @inner_kernel
-def _put_way_cues(view: _View, places: Float32s, at: int, work: Float32s, column: int) -> None:
-    """Cues 0 to 3 of some places: how far, how near, how much on the way from the origin, and how much ahead."""
-    x, y = _from_here(view, load(places, LON, at), load(places, LAT, at))
+def _put_way_cues(view: _View, facts: Float32s, at: int, work: Float32s, column: int) -> None:
+    """The cues that cells and past trips share."""
+    x, y = _from_here(view, load(facts, CANDIDATE.lon, at), load(facts, CANDIDATE.lat, at))
     beyond_x, beyond_y, away = x - view.origin_x, y - view.origin_y, sqrt(x * x + y * y + 0.002)
     inverse = 1 / (away * (2 + away))
-    store(work, 0, column, _rough_log(away))
-    store(work, 1, column, 16 * away * inverse - 4)
-    store(work, 2, column, (sqrt(beyond_x * beyond_x + beyond_y * beyond_y) - away) * view.progress)
-    store(work, 3, column, (x * view.heading_x + y * view.heading_y) * (2 + away) * inverse)
+    store(work, CUE.distance, column, rough_log(away))
+    store(work, CUE.nearness, column, 16 * away * inverse - 4)
+    store(work, CUE.on_the_way, column, (sqrt(beyond_x * beyond_x + beyond_y * beyond_y) - away) * view.progress)
+    store(work, CUE.ahead, column, (x * view.heading_x + y * view.heading_y) * (2 + away) * inverse)
 
 
 @inner_kernel
 def weigh(
-    candidates: Candidates, now: Situation, start: int, count: int, outputs: Float32s, trip: int, work: Float32s
+    candidates: Candidates, now: Record, start: int, count: int, outputs: Float32s, trip: int, work: Float32s
 ) -> int:
     """Fill in the chance of each cell and of `count` past trips from `start`; return how many columns that takes."""
-    (cells, past_cells, facts, trip_m), size, weights = candidates, candidates.cells.shape[1], trip * outputs.shape[1]
+    cells, past_cells, facts, trip_m = candidates
+    size, weights = cells.shape[1], trip * outputs.shape[1]
     x, y, east = now["origin_x"] / trip_m, now["origin_y"] / trip_m, now["metres_east"] / trip_m
     progress, north = 2 / (math.sqrt(x * x + y * y) + 0.04), METRES_PER_DEGREE / trip_m
     view = _View(now["lon"], now["lat"], east, north, x, y, progress, now["heading_x"], now["heading_y"])
     for cell in range(0, size, LANES):
         _put_way_cues(view, cells, cell, work, cell)
-        score = load(outputs, trip, LANES + cell) + load(cells, PRIOR, cell)
+        score = load(outputs, trip, LANES + cell) + load(cells, CANDIDATE.log_share, cell)
         for cue in range(CELL_CUES):
             score += load(work, cue, cell) * element(outputs, weights + cue)
         store(work, CHANCES, cell, score)
     for past in range(count):  # a past end starts from its cell's score, less that cell's popularity
         ended = np.uint32(past_cells[start + past])
-        work[CHANCES, size + past] = work[CHANCES, ended] - cells[PRIOR, ended]
+        work[CHANCES, size + past] = work[CHANCES, ended] - cells[CANDIDATE.log_share, ended]
     for past in range(0, count, LANES):
         at, column, age = start + past, size + past, load(COUNTING, 0, past)
         _put_way_cues(view, facts, at, work, column)
-        apart_x, apart_y = _from_here(view, load(facts, ORIGIN_LON, at), load(facts, ORIGIN_LAT, at))
-        apart_x, apart_y, apart = apart_x - x, apart_y - y, load(facts, DAY_SHARE, at) - now["day"]
-        store(work, 4, column, 0.03 / (0.01 + apart_x * apart_x + apart_y * apart_y))  # it began where this did
-        store(work, 5, column, 0.01 / (0.005 + (apart - rint(apart)) * (apart - rint(apart))))  # and at this hour
-        store(work, 6, column, _rough_log(age * 0.1 + 0.3))
-        store(work, 7, column, 2.0)
+        apart_x, apart_y = _from_here(
+            view, load(facts, CANDIDATE.origin_lon, at), load(facts, CANDIDATE.origin_lat, at)
+        )
+        apart_x, apart_y, days = apart_x - x, apart_y - y, load(facts, CANDIDATE.time_of_day, at) - now["time_of_day"]
+        hours = now["hours"] - load(facts, CANDIDATE.started_h, at)
+        store(work, CUE.same_origin, column, 0.03 / (0.01 + apart_x * apart_x + apart_y * apart_y))
+        store(work, CUE.same_hour, column, 0.01 / (0.005 + (days - rint(days)) * (days - rint(days))))
+        store(work, CUE.trips_since, column, rough_log(age * 0.1 + 0.3))
+        store(work, CUE.one, column, 2.0)
+        store(work, CUE.freshness, column, 150 / (50 + hours * hours))
         score = load(work, CHANCES, column) - OWN_HANDICAP
-        for cue in range(OWN_CUES):
+        for cue in range(PAST_CUES):
             score += load(work, cue, column) * element(outputs, weights + CELL_CUES + cue)
         store(work, CHANCES, column, where_positive(count - age, score) + where_positive(age + 1 - count, NEVER))
     columns = size + (count + LANES - 1) // LANES * LANES
@@ -151,7 +145,7 @@ def _softmax(work: Float32s, columns: int) -> None:
         tops = maximum(tops, load(work, CHANCES, column))
     top = largest(tops)
     for column in range(0, columns, LANES):
-        powers = _exp(load(work, CHANCES, column) - top)
+        powers = exp(load(work, CHANCES, column) - top)
         store(work, CHANCES, column, powers)
         sums += powers
     share = 1 / total(sums)
@@ -159,25 +153,25 @@ def _softmax(work: Float32s, columns: int) -> None:
         store(work, CHANCES, column, load(work, CHANCES, column) * share)
 
 
-def destination_lesson(candidates: Candidates, end_cells: Ints, spans: Ints, examples: Examples) -> Lesson:
+def destination_dataset(candidates: Candidates, end_cells: Ints, spans: Ints, examples: Examples) -> Dataset:
     """For each training trip, `end_cells` has its cell and `spans` (start, stop) of its object's earlier trips."""
     (inputs, contexts, situations), trips = examples.features, examples.outcomes["trip"]
     truths = np.column_stack([end_cells[trips], spans[trips]])
-    truths[examples.outcomes["done"] * 1000 % 1 < ANONYMOUS, 1:] = 0  # the low digits are as good as random
-    return Lesson(inputs, contexts, partial(_grade, candidates, situations, truths, work_space(candidates)))
+    truths[examples.outcomes["is_anonymous"], 1:] = 0
+    return Dataset(inputs, contexts, partial(_loss, candidates, situations, truths, work_space(candidates.cells)))
 
 
 @kernel
-def _grade(
+def _loss(
     candidates: Candidates,
     situations: Records,
     truths: Ints,
     work: Float32s,
     first: int,
     outputs: Float32s,
-    slopes: Float32s,
+    gradients: Float32s,
 ) -> float:
-    """The loss is minus the log of the true cell's chance, which includes that of the past ends in it."""
+    """Minus the log of the true cell's chance, which includes that of the past ends in it."""
     loss, size, past_cells = 0.0, candidates.cells.shape[1], candidates.past_cells
     for i in range(len(outputs)):
         truth, start, stop = truths[first + i, 0], truths[first + i, 1], truths[first + i, 2]
@@ -188,18 +182,18 @@ def _grade(
         loss -= math.log(chance)
         work[CHANCES, truth] *= 1 - 1 / chance
         for cell in range(0, size, LANES):
-            store(slopes, i, LANES + cell, load(work, CHANCES, cell))
+            store(gradients, i, LANES + cell, load(work, CHANCES, cell))
         for past in range(stop - start):
             work[CHANCES, size + past] *= 1 - (past_cells[start + past] == truth) / chance
-            slopes[i, LANES + past_cells[start + past]] += work[CHANCES, size + past]
-        store(slopes, i, 0, 0.0)
-        for cue in range(CELL_CUES + OWN_CUES):
+            gradients[i, LANES + past_cells[start + past]] += work[CHANCES, size + past]
+        store(gradients, i, 0, 0.0)
+        for cue in range(CELL_CUES + PAST_CUES):
             sums = repeat(0)
             if cue < CELL_CUES:
                 for cell in range(0, size, LANES):
-                    sums += load(work, cue, cell) * load(slopes, i, LANES + cell)
+                    sums += load(work, cue, cell) * load(gradients, i, LANES + cell)
             else:
                 for column in range(size, columns, LANES):
                     sums += load(work, cue - CELL_CUES, column) * load(work, CHANCES, column)
-            slopes[i, cue] = total(sums)
+            gradients[i, cue] = total(sums)
     return loss

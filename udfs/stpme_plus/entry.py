@@ -10,7 +10,9 @@ from stpme_db.udfs.entry import (
     finish_ranking,
 )
 from stpme_db.udfs.jit import kernel
-from stpme_db.udfs.stpme_plus.model import Model, Work, arrive, rank
+from stpme_db.udfs.stpme_plus.layout import Model
+from stpme_db.udfs.stpme_plus.model import Work
+from stpme_db.udfs.stpme_plus.predicting import arrive, rank
 
 
 @kernel

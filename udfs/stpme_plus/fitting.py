@@ -1,83 +1,160 @@
-"""Fitting the three networks to a sample of finished trips."""
+"""Fitting a model to a sample of finished trips: train without the latest, calibrate on those, then learn them too."""
 
 import math
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from threading import Event
 from typing import NamedTuple
 
-from stpme_db.udfs.jit import Ints
-from stpme_db.udfs.jit.lanes import LANES
-from stpme_db.udfs.stpme_plus.approach import APPROACH_INPUTS, approach_lesson
-from stpme_db.udfs.stpme_plus.arrival import arrival_lesson
-from stpme_db.udfs.stpme_plus.calibration import calibrate
-from stpme_db.udfs.stpme_plus.destination import destination_lesson
-from stpme_db.udfs.stpme_plus.examples import Course
-from stpme_db.udfs.stpme_plus.features import INPUTS
-from stpme_db.udfs.stpme_plus.model import Calibration, Model, Networks
-from stpme_db.udfs.stpme_plus.network import new_network
-from stpme_db.udfs.stpme_plus.training import Plan, train
+import numpy as np
+
+from stpme_db.udfs.by_the_clock import validation_trips
+from stpme_db.udfs.clock import HOUR
+from stpme_db.udfs.jit import Bools, Ints, Records
+from stpme_db.udfs.stpme_plus.approach import approach_dataset
+from stpme_db.udfs.stpme_plus.arrival import arrival_dataset
+from stpme_db.udfs.stpme_plus.calibration import Validation, calibrate, neighbours_may_help
+from stpme_db.udfs.stpme_plus.destination import Candidates, cell_facts, destination_dataset
+from stpme_db.udfs.stpme_plus.examples import Augmentation, Examples, ExampleSeries
+from stpme_db.udfs.stpme_plus.history import PastTrips, earlier_spans, history_of
+from stpme_db.udfs.stpme_plus.layout import Calibration, Model, Network, Networks, Setting
+from stpme_db.udfs.stpme_plus.memory import RememberedTrips
+from stpme_db.udfs.stpme_plus.model import model_of
+from stpme_db.udfs.stpme_plus.neighbours import neighbour_dataset
+from stpme_db.udfs.stpme_plus.optimizer import copy_of, initialize
+from stpme_db.udfs.stpme_plus.training import Dataset, Trainer
 from stpme_db.udfs.trajectories import Trajectories
 
-MOST_CELLS = 512  # of destinations, unless the user asks for a finer grid; each adds to the time of a prediction
-HELD_OUT_SHARE, MOST_HELD_OUT = 0.15, 4000  # trips
-MOST_EXAM_EXAMPLES = 8000
+USUAL_CELLS = 512  # with more destination cells than this, their network sees fewer examples
 RECALIBRATED_SHARE = 0.25  # new trips that are less of the whole than this are too one-sided to calibrate on
-# The examples that each network may study, given this many trips. Within limits, it follows their number's root.
-BUDGET_TRIPS, ARRIVAL_BUDGET, DESTINATION_BUDGET, APPROACH_BUDGET = 300_000, 3_000_000, 1_100_000, 800_000
+MOST_MOMENTS = 200_000  # that are remembered
+TRIAL_TRIPS = 50_000
+HIDDEN_H = 4.0  # in training, neighbours are from trips that began at least this many hours from the example's own
+
+
+class Plan(NamedTuple):
+    """How one network is trained."""
+
+    budget: float  # of examples, given BUDGET_TRIPS; within limits, it follows the root of the number of trips
+    augmentation: Augmentation
+
+
+BUDGET_TRIPS, LEAST_EFFORT, MOST_EFFORT = 300_000, 0.2, 1.3
+ARRIVAL = Plan(3_000_000, Augmentation(thinned=0.1, between_fixes=0.02, windowed=0.04))
+DESTINATION = Plan(1_100_000, Augmentation(thinned=0.1, between_fixes=0.02, windowed=0.2, anonymous=0.3))
+APPROACH = Plan(800_000, ARRIVAL.augmentation)
+NEIGHBOUR = Plan(50_000, DESTINATION.augmentation._replace(windowed=0.3))  # or two examples for each moment
 
 
 class Sample(NamedTuple):
-    """Finished trips in a random order."""
+    """Finished trips in a random order: the new ones, and those that the model remembers already."""
 
     trips: Trajectories
+    objects: Ints
     end_cells: Ints
-    spans: Ints  # for each, the start and stop of its object's earlier trips among the model's past trips
+    is_new: Bools
+    past_rows: Ints  # for each new one, its row among the past trips
 
 
-def rows_for(trips: int) -> int:
-    """Rows enough for the contexts of that many trips, up to a limit."""
+class Start(NamedTuple):
+    """What fitting starts from. It changes the networks in place."""
+
+    setting: Setting
+    ends: Records
+    past: PastTrips
+    networks: Networks
+    calibration: Calibration
+    trips_before: int  # that the networks have learned from
+
+
+def embeddings_for(trips: int) -> int:
+    """Enough for the contexts of that many trips, up to a limit."""
     return min(max(1 << (8 * trips).bit_length(), 2**12), 2**16)
 
 
-def untrained_networks(rows: int, cells: int) -> Networks:
-    return Networks(
-        arrival=new_network(rows, INPUTS, 64, 64, LANES),
-        destination=new_network(min(rows, 2**15), INPUTS, 64, 32, LANES + cells + -cells % LANES),
-        approach=new_network(min(rows, 2**14), APPROACH_INPUTS, 32, 32, LANES),
-    )
+def fit(start: Start, sample: Sample, threads: int) -> Calibration:
+    """Train the networks, and return their calibration. Each trains alone, so the number of threads changes nothing."""
+    new = np.flatnonzero(sample.is_new)
+    is_held = validation_trips(sample.trips.ts[sample.trips.offsets[new]])
+    held, others, new_share = new[is_held], new[~is_held], len(new) / (start.trips_before + len(new))
+    validation = _validation(start.setting, sample, held if len(held) else others, is_held.mean() * new_share)
+    if not start.trips_before:
+        for network in start.networks:
+            initialize(network)
 
-
-def fit(model: Model, sample: Sample, trips_before: int, threads: int) -> Calibration:
-    """Train the model's networks in place, on from the `trips_before` that they have learned.
-
-    Each network trains alone, so the result is the same for any number of threads.
-    """
-    (arrival, destination, approach), scales, count = model.networks, model.setting.scales, len(sample.spans)
-    _, end_cells, spans = sample
-    held = min(math.ceil(count * HELD_OUT_SHARE), MOST_HELD_OUT, count - 1)
-    course, exams = (Course(model.setting, sample.trips, among) for among in (range(held, count), range(held or count)))
-    held_out = exams.examples(0, min(32 * exams.trips, MOST_EXAM_EXAMPLES))
-
-    trips = trips_before + count
-    effort = min(max(math.sqrt(trips / BUDGET_TRIPS), 0.11), 1.3) * count / trips
-    destination_budget = DESTINATION_BUDGET * min(1.0, MOST_CELLS / len(model.ends))
-    tasks = [
-        (arrival, partial(arrival_lesson, scales), ARRIVAL_BUDGET),
-        (destination, partial(destination_lesson, model.candidates, end_cells, spans), destination_budget),
-        (approach, partial(approach_lesson, scales, model.ends, end_cells), APPROACH_BUDGET),
-    ]
     given_up = Event()
     with ThreadPoolExecutor(threads) as pool:
         try:
-            trainings = [
-                pool.submit(train, network, teacher, course, held_out, Plan(effort * budget, trips_before, given_up))
-                for network, teacher, budget in tasks
-            ]
+            trainers = _trainers(start, sample, others, given_up)
+            trainings = [pool.submit(trainer.train, validation.trips) for trainer in trainers]
+            without_held = pool.submit(_model_without, start, sample, held)
             for training in trainings:
                 training.result()
+
+            calibrating = None
+            if new_share >= RECALIBRATED_SHARE and start.calibration.is_by_the_clock:
+                copies = Networks._make(map(copy_of, start.networks))._replace(neighbour=start.networks.neighbour)
+                frozen = without_held.result()._replace(networks=copies)
+                calibrating = pool.submit(_finish, frozen, sample, others, validation, given_up)
+            for catching_up in [pool.submit(trainer.catch_up, held) for trainer in trainers]:
+                catching_up.result()
+            return calibrating.result() if calibrating else start.calibration
         finally:
             given_up.set()  # so that Ctrl-C does not wait for the networks
-    if count < RECALIBRATED_SHARE * trips:
-        return model.calibration
-    return calibrate(model, held_out, spans[held_out.outcomes["trip"]], exams.trips)
+
+
+def _validation(setting: Setting, sample: Sample, held: Ints, share: float) -> Validation:
+    examples = ExampleSeries(setting, sample.trips, held, Augmentation()).validation_examples()
+    asked = examples.outcomes["trip"]
+    return Validation(examples, sample.objects[asked], sample.end_cells[asked], held, share)
+
+
+def _trainers(start: Start, sample: Sample, among: Ints, given_up: Event) -> list[Trainer]:
+    """Those of the arrival, destination and approach networks."""
+    (setting, ends, past, networks, _, trips_before), cells = start, sample.end_cells
+    history, spans = history_of(past, setting.space.clock), earlier_spans(past)[sample.past_rows]
+    candidates = Candidates(cell_facts(ends), history.cell, history.facts, setting.scales.trip_m)
+    trips = trips_before + len(among)
+    effort = min(max(math.sqrt(trips / BUDGET_TRIPS), LEAST_EFFORT), MOST_EFFORT) * len(among) / trips
+
+    def trainer(network: Network, dataset_of: Callable[[Examples], Dataset], plan: Plan, share: float = 1) -> Trainer:
+        series = ExampleSeries(setting, sample.trips, among, plan.augmentation)
+        return Trainer(network, dataset_of, series, share * effort * plan.budget, trips_before, given_up)
+
+    of_cells = partial(destination_dataset, candidates, cells, spans)
+    return [
+        trainer(networks.arrival, partial(arrival_dataset, setting.scales), ARRIVAL),
+        trainer(networks.destination, of_cells, DESTINATION, min(1.0, USUAL_CELLS / len(ends))),
+        trainer(networks.approach, partial(approach_dataset, setting.scales, ends, cells), APPROACH),
+    ]
+
+
+def _model_without(start: Start, sample: Sample, held: Ints) -> Model:
+    """The model as it would be if the held trips were yet to come. It remembers the latest of the others."""
+    is_earlier, is_past = np.ones(len(sample.objects), bool), np.ones(len(start.past.cell), bool)
+    is_earlier[held] = is_past[sample.past_rows[held]] = False
+    (offsets, ts, lon, lat), earlier = sample.trips, np.flatnonzero(is_earlier)
+    latest = earlier[np.argsort(-ts[offsets[earlier]], kind="stable")]
+    latest = latest[np.cumsum(np.diff(offsets)[latest]) <= MOST_MOMENTS]
+    starts = np.append(0, np.cumsum(np.diff(offsets)[latest]))
+    fixes = np.arange(starts[-1]) + np.repeat(offsets[latest] - starts[:-1], np.diff(starts))
+    trips = Trajectories(starts, ts[fixes], lon[fixes], lat[fixes])
+    remembered = RememberedTrips(trips, sample.objects[latest], sample.end_cells[latest])
+    past = PastTrips._make(column[is_past] for column in start.past)
+    return model_of(start.setting, start.ends, past, remembered, start.networks, Calibration())
+
+
+def _finish(model: Model, sample: Sample, among: Ints, validation: Validation, given_up: Event) -> Calibration:
+    """Train the neighbour network, and calibrate. Of many trips, a quick trial first shows whether to bother."""
+    moments = len(model.memory.moments)
+    has_neighbours = moments > 0 and (len(among) < TRIAL_TRIPS or neighbours_may_help(model, validation))
+    if has_neighbours:
+        span_h = np.ptp(sample.trips.ts[sample.trips.offsets[:-1]]) / HOUR
+        hidden_h = min(HIDDEN_H, span_h / 10) + 0.1
+        dataset_of = partial(neighbour_dataset, model, sample.trips, sample.objects, sample.end_cells, hidden_h)
+        series = ExampleSeries(model.setting, sample.trips, among, NEIGHBOUR.augmentation)
+        Trainer(model.networks.neighbour, dataset_of, series, min(NEIGHBOUR.budget, 2 * moments), 0, given_up).train(
+            validation.trips
+        )
+    return calibrate(model, validation, has_neighbours=has_neighbours)

@@ -1,16 +1,17 @@
-"""Each object's latest trips: where they began and ended, and at what time of day."""
+"""Each object's latest trips: where they began and ended, and when."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from stpme_db.udfs.clock import DAY, Clock, local_times
+from stpme_db.udfs.by_the_clock import GOLDEN_STEP
+from stpme_db.udfs.clock import DAY, HOUR, SECOND, Clock, local_times
 from stpme_db.udfs.hashing import NO_OBJECT
-from stpme_db.udfs.jit import Float32s, Floats, Int32s, Ints, kernel
+from stpme_db.udfs.jit import Floats, Int32s, Ints, kernel
 from stpme_db.udfs.ordered import count_up_to
+from stpme_db.udfs.stpme_plus.layout import CANDIDATE, PAST_TRIPS, History
 
-REMEMBERED = 64  # trips of each object; a multiple of LANES
-END_LON, END_LAT, ORIGIN_LON, ORIGIN_LAT, DAY_SHARE, CELL = range(6)
+MOST_STALE = 2 * DAY  # in training, up to this much of an object's latest trips is hidden
 
 
 class PastTrips(NamedTuple):
@@ -25,33 +26,40 @@ class PastTrips(NamedTuple):
     end_lat: Floats
 
 
-class History(NamedTuple):
-    """Past trips laid out for SIMD, with room to read REMEMBERED of them from any start."""
-
-    cell: Int32s
-    facts: Float32s  # a row for each of END_LON to CELL
-    keys: Ints  # of the objects, sorted
-    spans: Ints  # for each of those, the start and stop of its latest trips
-
-
 def history_of(past: PastTrips, clock: Clock) -> History:
-    local = local_times(clock, past.started_ts)
-    facts = np.array([past.end_lon, past.end_lat, past.origin_lon, past.origin_lat, local % DAY / DAY, past.cell])
-    keys, starts, counts = np.unique(past.object_key, return_index=True, return_counts=True)
-    return History(
-        np.pad(past.cell, (0, REMEMBERED)),
-        np.pad(facts.astype(np.float32), ((0, 0), (0, REMEMBERED))),
-        keys,
-        np.column_stack([starts, starts + np.minimum(counts, REMEMBERED)]),
-    )
+    all_facts = np.zeros((len(CANDIDATE), len(past.cell) + PAST_TRIPS), np.float32)
+    facts = all_facts[:, : len(past.cell)]
+    facts[CANDIDATE.lon], facts[CANDIDATE.lat], facts[CANDIDATE.cell] = past.end_lon, past.end_lat, past.cell
+    facts[CANDIDATE.origin_lon], facts[CANDIDATE.origin_lat] = past.origin_lon, past.origin_lat
+    facts[CANDIDATE.time_of_day] = local_times(clock, past.started_ts) % DAY / DAY
+    facts[CANDIDATE.started_h] = past.started_ts / HOUR
+    starts, stops = _runs(past.object_key)
+    order = np.argsort(past.object_key[starts])
+    order = order[past.object_key[starts[order]] != NO_OBJECT]
+    spans = np.column_stack([starts, np.minimum(stops, starts + PAST_TRIPS)])[order]
+    return History(np.pad(past.cell, (0, PAST_TRIPS)), all_facts, past.object_key[starts[order]], spans)
 
 
 def earlier_spans(past: PastTrips) -> Ints:
-    """For each past trip, the start and stop of the trips that its object had made before it."""
-    starts = np.arange(1, len(past.cell) + 1)
-    objects_stops = np.append(np.flatnonzero(np.diff(past.object_key)) + 1, len(past.cell))
-    stops = np.minimum(objects_stops[np.searchsorted(objects_stops, starts)], starts + REMEMBERED)
-    return np.column_stack([starts, np.where(past.object_key == NO_OBJECT, starts, stops)])
+    """For each past trip, the start and stop of its object's trips that a model would have known when it began.
+
+    A model is asked hours or days after it was last trained. So each trip is given such a delay, most a short one.
+    """
+    starts, stops = _runs(past.object_key)
+    objects = np.repeat(np.arange(len(starts)), stops - starts)
+    age_s = (past.started_ts.max(initial=0) - past.started_ts) // SECOND
+    keys = objects * (age_s.max(initial=0) + MOST_STALE // SECOND + 1) + age_s
+    delay_s = (np.arange(len(keys)) * GOLDEN_STEP % 1) ** 2 * (MOST_STALE // SECOND)
+    first = np.maximum(np.searchsorted(keys, keys + delay_s.astype(np.int64)), np.arange(1, len(keys) + 1))
+    return np.column_stack(
+        [first, np.where(past.object_key == NO_OBJECT, first, np.minimum(stops[objects], first + PAST_TRIPS))]
+    )
+
+
+def _runs(keys: Ints) -> tuple[Ints, Ints]:
+    """The start and stop of each run of equal keys."""
+    starts = np.flatnonzero(np.diff(keys, prepend=-1))
+    return starts, np.append(starts[1:], len(keys))[: len(starts)]
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""From the destination network's outputs to the likeliest cells, or to the point with the least expected miss."""
+"""From the scores of a block's candidate ends to the likeliest cells, or to the point with the least expected miss."""
 
 from typing import NamedTuple
 
@@ -8,19 +8,24 @@ from stpme_db.udfs.answers import Arrivals, Ranking
 from stpme_db.udfs.geo import wrap_lon
 from stpme_db.udfs.grid import Places
 from stpme_db.udfs.jit import Float32s, Floats, Ints, Records, inner_kernel, kernel
-from stpme_db.udfs.jit.lanes import LANES, largest, load, maximum, repeat, total, where_positive
+from stpme_db.udfs.jit.lanes import LANES, Lanes, largest, load, maximum, repeat, store, total, where_positive
 from stpme_db.udfs.least_miss import least_miss
-from stpme_db.udfs.stpme_plus.destination import CHANCES, COUNTING, LAT, LON, Candidates, weigh, work_space
-from stpme_db.udfs.stpme_plus.history import CELL, PastTrips
+from stpme_db.udfs.stpme_plus.destination import CHANCES, COUNTING, Candidates, weigh
+from stpme_db.udfs.stpme_plus.layout import CANDIDATE, NEIGHBOURS, PAST_TRIPS, Blend
+from stpme_db.udfs.stpme_plus.neighbours import VOTE, VOTE_ROWS
+from stpme_db.udfs.stpme_plus.simd_math import exp, log, where_equal, wrap_lons
 
 NEGLIGIBLE = 0.25  # of the mean chance: a candidate with less is left out of the median
+NEGLIGIBLE_VOTE = 0.001
 
 
-class Blend(NamedTuple):
-    """How the destination network's point is mixed into the arrival network's."""
+class Scores(NamedTuple):
+    """What the networks have made of each trip in a block."""
 
-    trust: float = 0.0  # its weight against the other's, where their radii are equal
-    margin: float = 1.0  # a factor on the mixed radius
+    situations: Records
+    spans: Ints  # of its object's past trips
+    outputs: Float32s  # of the destination network
+    votes: Float32s  # of its neighbours; no rows if the model has none
 
 
 class Medians(NamedTuple):
@@ -32,50 +37,28 @@ class Medians(NamedTuple):
     chances: Floats
 
 
-def places_of(ends: Records, past: PastTrips, trip_m: float) -> Places:
-    """Where each candidate is: the cells, padded as in Candidates, and then all past ends."""
-    padding, spread_m = np.zeros(-len(ends) % LANES), np.full(len(past.cell), trip_m / 40)
-    return Places(
-        ends["cell_id"].copy(),
-        np.concatenate([ends["lon"], padding, past.end_lon]),
-        np.concatenate([ends["lat"], padding, past.end_lat]),
-        np.concatenate([ends["spread_m"], padding, spread_m]),
-    )
+def empty_medians(cells: int, trips: int) -> Medians:
+    most = cells + PAST_TRIPS + NEIGHBOURS
+    return Medians(np.empty((trips, 3)), np.empty((4, most), np.float32), np.empty(most, np.int64), np.empty(most))
 
 
-@kernel
-def rank_cells(
-    candidates: Candidates,
-    situations: Records,
-    spans: Ints,
-    outputs: Float32s,
-    work: Float32s,
-    own: Floats,
-    ranking: Ranking,
-) -> None:
-    """Fill in cells and probabilities, and in `own` the share of each that the object's past ends hold.
+@inner_kernel
+def _weigh_beside_votes(candidates: Candidates, scores: Scores, trip: int, work: Float32s) -> int:
+    """Like `weigh`, but the candidates share only the probability that the trip's neighbours leave."""
+    start, stop = scores.spans[trip, 0], scores.spans[trip, 1]
+    columns = weigh(candidates, scores.situations[trip], start, stop - start, scores.outputs, trip, work)
+    if len(scores.votes):
+        left = max(1 - total(load(scores.votes, trip * VOTE_ROWS + VOTE.weight, 0)), 1e-6)
+        for column in range(0, columns, LANES):
+            store(work, CHANCES, column, load(work, CHANCES, column) * left)
+    return columns
 
-    A row's lon and lat are left as the pull of those ends, in degrees from where trips in the cell typically end.
-    """
-    (cells, past_cells, facts, _), size = candidates, candidates.cells.shape[1]
-    for trip in range(len(ranking.cell)):
-        start, count = spans[trip, 0], spans[trip, 1] - spans[trip, 0]
-        weigh(candidates, situations[trip], start, count, outputs, trip, work)
-        for past in range(count):
-            work[CHANCES, np.uint32(past_cells[start + past])] += work[CHANCES, size + past]
-        for rank in range(ranking.cell.shape[1]):
-            cell = _likeliest(work, size)
-            chance, work[CHANCES, cell] = work[CHANCES, cell], 0
-            shares, east, north = repeat(0), repeat(0), repeat(0)
-            for past in range(0, count, LANES):
-                apart = load(facts, CELL, start + past) - cell
-                share = where_positive(0.5 - apart * apart, load(work, CHANCES, size + past))
-                shares += share
-                east += share * (load(facts, LON, start + past) - cells[LON, cell])
-                north += share * (load(facts, LAT, start + past) - cells[LAT, cell])
-            ranking.cell[trip, rank], ranking.probability[trip, rank] = cell, chance
-            ranking.lon[trip, rank], ranking.lat[trip, rank] = total(east) / chance, total(north) / chance
-            own[trip, rank] = total(shares) / chance
+
+@inner_kernel
+def _pool_past_ends(candidates: Candidates, start: int, stop: int, work: Float32s) -> None:
+    """Add the chance of each past end to that of its cell."""
+    for past in range(stop - start):
+        work[CHANCES, np.uint32(candidates.past_cells[start + past])] += work[CHANCES, candidates.cells.shape[1] + past]
 
 
 @inner_kernel
@@ -90,23 +73,93 @@ def _likeliest(work: Float32s, size: int) -> int:
     return min(-int(largest(firsts)), size - 1)
 
 
-def empty_medians(candidates: Candidates, trips: int) -> Medians:
-    work = work_space(candidates)
-    return Medians(np.empty((trips, 3)), work, np.empty(work.shape[1], np.int64), np.empty(work.shape[1]))
+@inner_kernel
+def _total_power(work: Float32s, size: int, power: float) -> float:
+    sums = repeat(0)
+    for cell in range(0, size, LANES):
+        sums += exp(power * log(load(work, CHANCES, cell)))
+    return total(sums)
+
+
+@inner_kernel
+def sharpened(probability: float, power: float) -> float:
+    """That power of a probability, by the same approximation as in `totals`, so that they add up to 1."""
+    return largest(exp(power * log(repeat(probability)))) if power != 1 else probability
+
+
+@inner_kernel
+def _pull(cells: Float32s, cell: int, share: Lanes, lon: Lanes, lat: Lanes) -> tuple[Lanes, Lanes]:
+    return share * wrap_lons(lon - cells[CANDIDATE.lon, cell]), share * (lat - cells[CANDIDATE.lat, cell])
+
+
+@kernel
+def rank_cells(
+    candidates: Candidates,
+    scores: Scores,
+    sharpness: float,
+    work: Float32s,
+    exact: Floats,
+    totals: Floats,
+    ranking: Ranking,
+) -> None:
+    """Fill in cells and probabilities, and in `exact` the share of each that comes from the very ends of past trips.
+
+    A row's lon and lat are left as the pull of those ends, in degrees from where trips in the cell typically end.
+    The probabilities are not yet sharpened: `totals` has, for each trip, their sum over all cells once they are.
+    """
+    cells, facts, size = candidates.cells, candidates.past_facts, candidates.cells.shape[1]
+    for trip in range(len(ranking.cell)):
+        start, stop, votes = scores.spans[trip, 0], scores.spans[trip, 1], scores.votes[trip * VOTE_ROWS :]
+        _weigh_beside_votes(candidates, scores, trip, work)
+        _pool_past_ends(candidates, start, stop, work)
+        for neighbour in range(NEIGHBOURS if len(votes) else 0):
+            work[CHANCES, np.uint32(votes[VOTE.cell, neighbour])] += votes[VOTE.weight, neighbour]
+        totals[trip] = _total_power(work, size, sharpness) if sharpness != 1 else 1.0
+        for rank in range(ranking.cell.shape[1]):
+            cell = _likeliest(work, size)
+            chance, work[CHANCES, cell] = work[CHANCES, cell], 0
+            shares, east, north = repeat(0), repeat(0), repeat(0)
+            for at in range(start, stop, LANES):
+                share = where_equal(load(facts, CANDIDATE.cell, at), cell, load(work, CHANCES, size + at - start))
+                x, y = _pull(cells, cell, share, load(facts, CANDIDATE.lon, at), load(facts, CANDIDATE.lat, at))
+                shares, east, north = shares + share, east + x, north + y
+            if len(votes):
+                share = where_equal(load(votes, VOTE.cell, 0), cell, load(votes, VOTE.weight, 0))
+                x, y = _pull(cells, cell, share, load(votes, VOTE.lon, 0), load(votes, VOTE.lat, 0))
+                shares, east, north = shares + share, east + x, north + y
+            ranking.cell[trip, rank], ranking.probability[trip, rank] = cell, chance
+            ranking.lon[trip, rank], ranking.lat[trip, rank] = total(east) / chance, total(north) / chance
+            exact[trip, rank] = total(shares) / chance
 
 
 @kernel
 def find_medians(
-    candidates: Candidates, places: Places, situations: Records, spans: Ints, outputs: Float32s, medians: Medians
+    candidates: Candidates,
+    places: Places,
+    scores: Scores,
+    work: Float32s,
+    medians: Medians,
+    cells: Ints,
+    chances: Floats,
 ) -> None:
-    (points, work, listed, chances), size = medians, candidates.cells.shape[1]
-    for trip in range(len(outputs)):
-        start, count = spans[trip, 0], 0
-        columns = weigh(candidates, situations[trip], start, spans[trip, 1] - start, outputs, trip, work)
+    """Fill in the medians, and for each trip the destination network's likeliest `cells` with their `chances`."""
+    (points, plane, listed, weights), size = medians, candidates.cells.shape[1]
+    first_remembered = size + len(candidates.past_cells) - PAST_TRIPS  # among the places
+    for trip in range(len(cells)):
+        start, stop, votes = scores.spans[trip, 0], scores.spans[trip, 1], scores.votes[trip * VOTE_ROWS :]
+        columns, count = _weigh_beside_votes(candidates, scores, trip, work), 0
         for column in range(columns):
-            listed[count], chances[count] = column + start * (column >= size), work[CHANCES, column]
+            listed[count], weights[count] = column + start * (column >= size), work[CHANCES, column]
             count += work[CHANCES, column] * columns > NEGLIGIBLE
-        points[trip, 0], points[trip, 1], points[trip, 2] = least_miss(places, listed[:count], chances, work)
+        for neighbour in range(NEIGHBOURS if len(votes) else 0):
+            listed[count] = first_remembered + int(votes[VOTE.trip, neighbour])
+            weights[count] = votes[VOTE.weight, neighbour]
+            count += weights[count] > NEGLIGIBLE_VOTE
+        points[trip, 0], points[trip, 1], points[trip, 2] = least_miss(places, listed[:count], weights, plane)
+        _pool_past_ends(candidates, start, stop, work)
+        for rank in range(cells.shape[1]):
+            cells[trip, rank] = cell = _likeliest(work, size)
+            chances[trip, rank], work[CHANCES, cell] = work[CHANCES, cell], 0
 
 
 @kernel

@@ -1,96 +1,122 @@
-"""The loop that trains a network: a falling rate, a running mean of the weights, and early stopping."""
+"""The loop that trains a network: a falling learning rate, a running mean of the weights, and early stopping."""
 
 import math
 from collections.abc import Callable
+from functools import cached_property, lru_cache
 from threading import Event
 from typing import NamedTuple
 
 import numpy as np
 
-from stpme_db.udfs.jit import Float32s, Int32s, kernel
+from stpme_db.udfs.jit import Bools, Float32s, Int32s, Ints, kernel
 from stpme_db.udfs.jit.lanes import LANES, load, store
-from stpme_db.udfs.stpme_plus.examples import Course, Examples
-from stpme_db.udfs.stpme_plus.network import Learner, Network, copy_of, run
+from stpme_db.udfs.stpme_plus.examples import Examples, ExampleSeries
+from stpme_db.udfs.stpme_plus.layout import Network
+from stpme_db.udfs.stpme_plus.network import outputs_of
+from stpme_db.udfs.stpme_plus.optimizer import Optimizer, copy_into, copy_of
 
-BATCH, CHUNK = 256, 4096  # examples in a step, and made at a time
-LAYER_RATE, ROW_RATE = 4e-3, 0.35
+BATCH, CHUNK = 256, 4096  # rows in a step, and examples made at a time
+LAYER_RATE, EMBEDDING_RATE = 4e-3, 0.35
 WARM_UP = 1 / 30  # of the budget
-EXAMS = 16  # in a whole budget, and more at its start
-NEWEST_SHARE = 0.4  # of the running mean, at each exam
+VALIDATIONS = 16  # in a whole budget, and more at its start
+NEWEST_SHARE = 0.4  # of the running mean, at each validation
 
-# Guards against learning trips by heart. They are at full strength up to FEW_TRIPS, and fade beyond.
+# Regularisation is at full strength up to FEW_TRIPS, and fades beyond.
 FEW_TRIPS = 15_000
-ROW_PENALTY = 2.0
-CONTEXTS_HIDDEN = 0.2
+EMBEDDING_PENALTY = 2.0
+CONTEXT_DROPOUT = 0.2
 
 
-class Lesson(NamedTuple):
+class Dataset(NamedTuple):
     """Examples as one network takes them."""
 
     inputs: Float32s
     contexts: Int32s
-    # Given the number of the first example, outputs, and room for the loss's slopes: fills that, and gives the loss.
-    grade: Callable[[int, Float32s, Float32s], float]
+    # Given the number of a batch's first row, its outputs, and room for the gradients: fills that, and gives the loss.
+    loss: Callable[[int, Float32s, Float32s], float]
 
 
-Teacher = Callable[[Examples], Lesson]
+class Trainer:
+    """Trains a network in place, on up to `budget` examples of a series.
+
+    The more `trips_before` the network has learned from, the less the new ones may move it.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        dataset_of: Callable[[Examples], Dataset],
+        series: ExampleSeries,
+        budget: float,
+        trips_before: int,
+        given_up: Event,
+    ) -> None:
+        self._network, self._dataset_of, self._series, self._given_up = network, dataset_of, series, given_up
+        self._trips, self._chunks, self._best_chunks = trips_before + series.trips, math.ceil(budget / CHUNK), 0
+        self._new_share, self._strength = series.trips / self._trips, min(1.0, FEW_TRIPS / self._trips)
+
+    def train(self, held: Ints) -> None:
+        """Keep the running mean of the weights as it was when it did best on examples from the held trips."""
+        held_out = self._dataset_of(self._series.of_trips(held).validation_examples())
+        mean, chunks = copy_of(self._network), self._chunks
+        done, best_loss, least_step = 0, math.inf, max(self._series.trips // CHUNK // 2, 1)
+        while done < min(chunks, 2 * self._best_chunks + 4) and not self._given_up.is_set():
+            stop = min(done + max(min(done // 4, chunks // VALIDATIONS), least_step), chunks)
+            for chunk in range(done, stop):
+                self._learn(self._series, chunk, min((chunk + 1) / chunks / WARM_UP, 1 - chunk / chunks))
+            for averaged, weights in zip(mean, self._optimizer.network, strict=True):
+                _move_towards(averaged, weights, NEWEST_SHARE if done else 1.0)
+            done, loss = stop, _total_loss(mean, held_out)
+            if loss < best_loss:
+                self._best_chunks, best_loss = done, loss
+                copy_into(self._network, mean)
+
+    def catch_up(self, held: Ints) -> None:
+        """Go on until the held trips have been seen as often as the others. Half of these examples are from them."""
+        share, series = 2 * len(held) / self._series.trips, self._series.with_half_from(held)
+        chunks = math.ceil(share * self._best_chunks)
+        copy_into(self._optimizer.network, self._network)
+        for chunk in range(chunks):
+            self._learn(series, chunk, min(share, 1.0) * (1 - chunk / chunks))
+        copy_into(self._network, self._optimizer.network)
+
+    def _learn(self, series: ExampleSeries, chunk: int, rate: float) -> None:
+        if self._given_up.is_set():
+            return
+        inputs, contexts, loss = self._dataset_of(series.examples(chunk * CHUNK, CHUNK))
+        contexts = contexts * _kept(contexts.shape, self._strength * CONTEXT_DROPOUT)
+        optimizer, rate = self._optimizer, rate * self._new_share
+        for start in range(0, len(inputs), BATCH):
+            batch = inputs[start : start + BATCH], contexts[start : start + BATCH]
+            loss(start, optimizer.forward(*batch), optimizer.gradients.last)
+            optimizer.backward(*batch, LAYER_RATE * rate, EMBEDDING_RATE * rate)
+
+    @cached_property
+    def _optimizer(self) -> Optimizer:
+        """An embedding's penalty is spread over its uses in one pass through the trips, so it is the same for all."""
+        size, count = len(self._network.embeddings), min(max(self._series.trips, CHUNK), 8 * CHUNK)
+        used = self._dataset_of(self._series.examples(0, count if size > 1 else 1)).contexts.ravel() & size - 1
+        uses = np.bincount(used, minlength=size) * (self._trips / count)
+        penalty = (self._strength * EMBEDDING_PENALTY / (uses + 0.5)).astype(np.float32)
+        return Optimizer(copy_of(self._network), BATCH, penalty, decay=1000 / (1000 + self._trips))
 
 
-class Plan(NamedTuple):
-    budget: float  # of examples
-    trips_before: int  # that the network has learned from; the more, the less the course may move it
-    given_up: Event
+@lru_cache(4)
+def _kept(shape: tuple[int, ...], dropout: float) -> Bools:
+    """Which contexts of a chunk are not dropped. A dropped one picks the first embedding."""
+    return np.random.default_rng(0).random(shape) > dropout
 
 
-def train(network: Network, teacher: Teacher, course: Course, held_out: Examples, plan: Plan) -> None:
-    """Leave in `network` the weights that did best on the held-out examples."""
-    exam, trips = teacher(held_out), plan.trips_before + course.trips
-    caution, boldness = min(1.0, FEW_TRIPS / trips), course.trips / trips
-    shrink = caution * ROW_PENALTY / (_uses(network, teacher, course) / boldness + 0.5)
-    learner = Learner(copy_of(network), BATCH, shrink.astype(np.float32), decay=1000 / (1000 + trips))
-    shown = np.random.default_rng(0).random((CHUNK, exam.contexts.shape[1])) > caution * CONTEXTS_HIDDEN
-    mean, chunks, studied, best_at, best_loss = copy_of(network), math.ceil(plan.budget / CHUNK), 0, 0, math.inf
-    while studied < min(chunks, 2 * best_at + 4):
-        stop = min(studied + max(min(studied // 4, chunks // EXAMS), course.trips // CHUNK // 2, 1), chunks)
-        for chunk in range(studied, stop):
-            if plan.given_up.is_set():
-                return
-            inputs, contexts, grade = teacher(course.examples(chunk * CHUNK, CHUNK))
-            pace = min((chunk + 1) / chunks / WARM_UP, 1 - chunk / chunks)
-            _study(learner, Lesson(inputs, contexts * shown, grade), boldness * pace)
-        for averaged, weights in zip(mean, learner.network, strict=True):
-            _blend(averaged, weights, NEWEST_SHARE if studied else 1.0)
-        studied, loss = stop, _loss(mean, exam)
-        if loss < best_loss:
-            best_at, best_loss = studied, loss
-            for best, averaged in zip(network, mean, strict=True):
-                best[:] = averaged
-
-
-def _study(learner: Learner, lesson: Lesson, pace: float) -> None:
-    for start in range(0, CHUNK, BATCH):
-        inputs, contexts = lesson.inputs[start : start + BATCH], lesson.contexts[start : start + BATCH]
-        lesson.grade(start, learner.forward(inputs, contexts), learner.slopes.last)
-        learner.backward(inputs, contexts, LAYER_RATE * pace, ROW_RATE * pace)
-
-
-def _loss(network: Network, exam: Lesson) -> float:
+def _total_loss(network: Network, dataset: Dataset) -> float:
     loss = 0.0
-    for start in range(0, len(exam.inputs), BATCH):
-        outputs = run(network, exam.inputs[start : start + BATCH], exam.contexts[start : start + BATCH])
-        loss += exam.grade(start, outputs, np.empty_like(outputs))
+    for start in range(0, len(dataset.inputs), BATCH):
+        outputs = outputs_of(network, dataset.inputs[start : start + BATCH], dataset.contexts[start : start + BATCH])
+        loss += dataset.loss(start, outputs, np.empty_like(outputs))
     return loss
 
 
-def _uses(network: Network, teacher: Teacher, course: Course) -> Float32s:
-    """How often each row is used in one pass through the trips. A penalty over this is the same for every row."""
-    count = min(max(course.trips, CHUNK), 8 * CHUNK)
-    rows = teacher(course.examples(0, count)).contexts.ravel() & len(network.rows) - 1
-    return np.bincount(rows, minlength=len(network.rows)) * (course.trips / count)
-
-
 @kernel
-def _blend(mean: Float32s, weights: Float32s, share: float) -> None:
+def _move_towards(mean: Float32s, weights: Float32s, share: float) -> None:
     for i in range(len(mean)):
         for j in range(0, mean.shape[1], LANES):
             store(mean, i, j, load(mean, i, j) * (1 - share) + load(weights, i, j) * share)

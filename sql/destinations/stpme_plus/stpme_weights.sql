@@ -1,8 +1,8 @@
 -- One row for each row of each weight matrix of stpme_plus. Rows of zeros are left out.
 CREATE TABLE stpme_weights (
     model VARCHAR,
-    network VARCHAR,  -- 'arrival', 'destination' or 'approach'
-    matrix VARCHAR,  -- 'rows', of which a context's hash picks one; or the layer 'first', 'second' or 'last'
+    network VARCHAR,  -- 'arrival', 'destination', 'approach' or 'neighbour'
+    matrix VARCHAR,  -- 'rows', the embeddings, of which a context's hash picks one; or the layer 'first', 'second' or 'last'
     number INTEGER,
     weights FLOAT[]
 );

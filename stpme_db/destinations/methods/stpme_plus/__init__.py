@@ -1,8 +1,9 @@
 """The default method: the paper's cells, state and entropies as inputs of networks fitted to where trips end."""
 
 from stpme_db.destinations.methods import Method
-from stpme_db.destinations.methods.stpme_plus.learning import learn, partition_destinations
-from stpme_db.destinations.methods.stpme_plus.tables import SQL, past_trips_of, read_model, summary_of
+from stpme_db.destinations.methods.stpme_plus.cells import partition_destinations
+from stpme_db.destinations.methods.stpme_plus.learning import learn
+from stpme_db.destinations.methods.stpme_plus.tables import read_model
 from stpme_db.destinations.stages import Training
 from stpme_db.destinations.tables import Basis
 from stpme_db.engine.job import Job
@@ -29,8 +30,7 @@ class StpmePlus(Method):
             learn(training)
 
     def __init__(self, job: Job, basis: Basis) -> None:
-        past = past_trips_of(job.table(f"{SQL}/read/past_trips", table="stpme_past_trips"))
-        self._model = read_model(job, basis.space, summary_of(basis.header.settings), past)
+        self._model = read_model(job, basis.space, basis.header.settings)
         self._rank = bound(entry.predict_destination, basis.scope("destination"), self._model)
         self._arrive = bound(entry.estimate_arrival, basis.scope("destination"), self._model)
         self._idle: list[Work] = []

@@ -1,56 +1,48 @@
 """Between the tables of stpme_plus and its arrays."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from stpme_db.destinations.methods.stpme_plus.summary import Summary, summary_of
 from stpme_db.engine.job import Job
-from stpme_db.udfs.arrow_in import read_objects
+from stpme_db.udfs.arrow_in import read_objects, read_trajectories
 from stpme_db.udfs.jit import Float32s, Records
 from stpme_db.udfs.sequences import StateSpace
-from stpme_db.udfs.stpme_plus.approach import END
-from stpme_db.udfs.stpme_plus.features import Scales, Setting
-from stpme_db.udfs.stpme_plus.fitting import untrained_networks
 from stpme_db.udfs.stpme_plus.history import PastTrips
-from stpme_db.udfs.stpme_plus.model import Calibration, Model, Networks, model_of
+from stpme_db.udfs.stpme_plus.hours import stand_in_hours
+from stpme_db.udfs.stpme_plus.layout import END, Model, Networks, Setting, zero_networks
+from stpme_db.udfs.stpme_plus.memory import NOTHING_REMEMBERED, RememberedTrips
+from stpme_db.udfs.stpme_plus.model import model_of
+from stpme_db.udfs.stpme_plus.older_layouts import upgrade_networks
+from stpme_db.udfs.trajectories import Trajectories
 
 SQL = "destinations/stpme_plus"
+STORED_MATRICES = ("rows", "first", "second", "last")  # the names in stpme_weights of a Network's fields
 
 
-class Summary(NamedTuple):
-    """The few numbers of a model that are kept in its options."""
-
-    scales: Scales
-    rows: int  # of the largest network
-    trips: int = 0  # that it has learned from
-    calibration: Calibration = Calibration()
-
-
-def summary_of(settings: dict[str, Any]) -> Summary:
-    return _from_names(Summary, settings["stpme_plus"])
-
-
-def with_names(value: Any) -> Any:
-    """Nested NamedTuples as nested dicts, which read well as JSON."""
-    return {name: with_names(part) for name, part in value._asdict().items()} if hasattr(value, "_asdict") else value
+def read_model(job: Job, space: StateSpace, settings: dict[str, Any]) -> Model:
+    summary, ends = summary_of(settings), read_ends(job)
+    return model_of(
+        read_setting(job, space, summary),
+        ends,
+        read_past_trips(job, "stpme_past_trips")[0],
+        read_remembered_trips(job) if summary.calibration.neighbour_share else NOTHING_REMEMBERED,
+        read_networks(job, summary, len(ends)),
+        summary.calibration,
+    )
 
 
-def _from_names(kind: Any, value: Any) -> Any:
-    if not isinstance(value, dict):
-        return value
-    return kind(**{name: _from_names(kind.__annotations__[name], part) for name, part in value.items()})
-
-
-def read_model(job: Job, space: StateSpace, summary: Summary, past: PastTrips) -> Model:
-    """Weights that are not stored are as before any training."""
-    ends = _read_ends(job)
-    networks = untrained_networks(summary.rows, len(ends))
+def read_networks(job: Job, summary: Summary, cells: int) -> Networks:
+    """Rows that are not stored are zeros."""
+    networks = zero_networks(summary.embeddings, cells)
     for names, matrix in _matrices(networks):
         for batch in job.table(f"{SQL}/read/weights", **names).to_batches():
             matrix[batch["number"].to_numpy()] = batch["weights"].flatten().to_numpy().reshape(-1, matrix.shape[1])
-    return model_of(_read_setting(job, space, summary.scales), ends, past, networks, summary.calibration)
+    upgrade_networks(networks, summary.layout)
+    return networks
 
 
 def write_networks(job: Job, networks: Networks) -> None:
@@ -61,27 +53,36 @@ def write_networks(job: Job, networks: Networks) -> None:
         job.run(f"{SQL}/stpme_weights", **names)
 
 
-def _read_ends(job: Job) -> Records:
+def read_ends(job: Job) -> Records:
     columns = job.arrays(f"{SQL}/read/ends")
     return np.asarray(np.rec.fromarrays(list(columns.values()), END)).view(END)
 
 
-def _read_setting(job: Job, space: StateSpace, scales: Scales) -> Setting:
+def read_setting(job: Job, space: StateSpace, summary: Summary) -> Setting:
     entropies = job.row(f"{SQL}/read/entropies", slots=max(2 * space.timeslots, 1))
     beyond_cells = len(space.grid.node_ids) + 1 - space.grid.size
     of_nodes = np.pad(_standardised(entropies["of_cells"]), (0, beyond_cells))
-    return Setting(space, scales, of_nodes, _standardised(entropies["of_timeslots"]))
+    hours = stand_in_hours(np.array(summary.fixes_by_hour))
+    return Setting(space, summary.scales, of_nodes, _standardised(entropies["of_timeslots"]), hours)
 
 
-def past_trips_of(trips: pa.Table) -> PastTrips:
-    """From the result of read/past_trips.sql."""
+def read_past_trips(job: Job, table: str) -> tuple[PastTrips, pa.Table]:
+    """The trips of stpme_past_trips or trip_ends, and their rows in the same order."""
+    trips = job.table(f"{SQL}/read/past_trips", table=table)
     keys = read_objects(trips["object_id"].combine_chunks())
-    return PastTrips(keys, *(trips[name].to_numpy() for name in PastTrips._fields[1:]))
+    return PastTrips(keys, *(trips[name].to_numpy() for name in PastTrips._fields[1:])), trips
+
+
+def read_remembered_trips(job: Job) -> RememberedTrips:
+    rows = job.table(f"{SQL}/read/remembered_trips")
+    trips, _, problems = read_trajectories(rows["traj"].combine_chunks())
+    objects, cells = read_objects(rows["object_id"].combine_chunks()), rows["cell"].to_numpy()
+    return RememberedTrips(Trajectories._make(map(np.array, trips)), objects[problems == 0], cells[problems == 0])
 
 
 def _matrices(networks: Networks) -> Iterator[tuple[dict[str, str], Float32s]]:
     for network, matrices in networks._asdict().items():
-        for name, matrix in matrices._asdict().items():
+        for name, matrix in zip(STORED_MATRICES, matrices, strict=True):
             yield {"network": network, "matrix": name}, matrix
 
 

@@ -1,2 +1,0 @@
--- Removes the grid 'destination', so that it can be drawn again.
-DELETE FROM stpme_cells WHERE model = $model AND grid = 'destination';
