@@ -14,6 +14,7 @@ from stpme_db.api.signatures import descriptions_of
 from stpme_db.cli import stpme
 from stpme_db.engine.comments import heading
 from stpme_db.engine.job import SQL_FOLDER, Job
+from stpme_db.engine.steps import SqlFile
 from stpme_db.extension.catalog import PROCEDURES
 
 FILE = Path(__file__).with_name("reference.md")
@@ -50,16 +51,26 @@ def calls() -> Iterator[str]:
 
 def tables(con: duckdb.DuckDBPyConnection) -> Iterator[str]:
     yield "## Tables and views"
+    sections = {}
     with Job(con, "memory") as job:
+
+        def describe(name: str, text: str) -> None:
+            columns = con.execute(COLUMNS, [name]).fetchall()
+            rows = ([f"`{column}`", *rest] for column, *rest in columns)
+            sections[name] = f"### {name}\n\n{text}\n\n{table(['column', 'type', ''], rows)}"
+
         for file in sorted(SQL_FOLDER.rglob("*.sql"), key=lambda file: file.name):
-            sql = file.read_text(encoding="utf-8")
+            sql, name = file.read_text(encoding="utf-8"), file.relative_to(SQL_FOLDER).with_suffix("").as_posix()
             if view := re.search(r"CREATE VIEW IF NOT EXISTS (stpme_\w+)", sql):
-                yield f"### {view[1]}\n\nA view. {heading(sql)}"
+                sections[file.stem] = f"### {view[1]}\n\nA view. {heading(sql)}"
             elif file.name.startswith("stpme_"):
-                job.create(file.relative_to(SQL_FOLDER).with_suffix("").as_posix())
-                yield f"### {file.stem}\n\n{heading(sql)}"
-                columns = job.con.execute(COLUMNS, [file.stem]).fetchall()
-                yield table(["column", "type", ""], ([f"`{name}`", *rest] for name, *rest in columns))
+                job.create(name)
+                describe(file.stem, heading(sql))
+            for step in SqlFile(name):
+                if step.defines:
+                    job.create(step)
+                    describe(step.defines, step.comment)
+    yield from (sections[name] for name in sorted(sections))
 
 
 def python() -> Iterator[str]:

@@ -8,8 +8,9 @@ from msgspec import Struct
 from stpme_db.destinations.stages import stored_options
 from stpme_db.destinations.training import train
 from stpme_db.engine import store
-from stpme_db.engine.job import SQL_FOLDER, Job
+from stpme_db.engine.job import Job
 from stpme_db.engine.names import name_parts, quoted
+from stpme_db.engine.steps import SqlFile
 from stpme_db.training_trips import clean_trips
 from stpme_db.udfs.errors import UsageError
 
@@ -62,7 +63,7 @@ def _delete_loaded(job: Job, places: list[_Place]) -> Iterator[Change]:
     if "stpme_trips_tables" not in job.stored_tables():
         return
     loaded = job.run("forgetting/loaded_tables").fetchall()
-    loaded += [("main", file.stem) for file in (SQL_FOLDER / "trips").glob("stpme_*")]
+    loaded += [("main", step.defines) for step in SqlFile("trips/stored_tables")]
     for place in places:
         if (
             place.may_hold_it

@@ -1,4 +1,6 @@
+-- step: matched_routes
 -- One row for each edge of each trip in `to_match`. A log of a file's `fixes` that has no trip gets a row too.
+-- reads: fixes, to_match, stpme_road_edges
 WITH trips AS (
     SELECT
         if(rule IN ('trip_id', 'unfinished') OR rule IS NULL, logs.source_trip_id, NULL) AS trip_id,

@@ -15,7 +15,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from stpme_db.api.pep249 import plain_errors
 from stpme_db.cli.messages import with_flags
 from stpme_db.cli.output import emit
-from stpme_db.engine.names import is_path
+from stpme_db.loading.paths import is_path
 from stpme_db.server.handover import Request, connect_to_server, hand_over
 
 # Does a function of a connection, with progress, and returns its result. A server may be the one to do it, so it is a

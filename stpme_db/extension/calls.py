@@ -18,10 +18,11 @@ import pyarrow as pa
 
 from stpme_db.engine.formats import FORMAT_VERSION, migrate, stored_format
 from stpme_db.engine.job import Job, sql_text
-from stpme_db.engine.names import is_path, name_parts, quoted
+from stpme_db.engine.names import name_parts, quoted
 from stpme_db.engine.store import headers_of
 from stpme_db.extension.catalog import PROCEDURES, Writes
 from stpme_db.extension.session import Session
+from stpme_db.loading.paths import is_path
 from stpme_db.udfs.errors import UsageError
 
 S = TypeVar("S", bound=msgspec.Struct)
@@ -133,8 +134,13 @@ class Call:
             self._flush()
             if self._table is not None and not self._rows:
                 raise UsageError(f"the table {self._table} has no rows")
-            with committing(self.session, job, self.procedure.writes):
-                rows = self.procedure.function(job, self.options)
+            if self.procedure.takes_writer:
+                writer = Job(job.con, job.database, job.callers_schema, self.session.progress)
+                with writer, committing(self.session, writer, self.procedure.writes):
+                    rows = self.procedure.function(job, self.options, writer)
+            else:
+                with committing(self.session, job, self.procedure.writes):
+                    rows = self.procedure.function(job, self.options)
         return msgspec.json.encode(rows).decode()
 
     def _flush(self) -> None:

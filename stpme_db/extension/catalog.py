@@ -26,6 +26,7 @@ class Procedure(NamedTuple):
     row: type[msgspec.Struct]
     writes: Writes
     takes_files: bool
+    takes_writer: bool
 
 
 # DuckDB keeps a raw pointer to a UDF's function after the connection that made it closes, so UDFS keeps each alive.
@@ -70,12 +71,17 @@ def procedure(*, writes: Writes, takes_files: bool = False) -> Callable[[F], F]:
     The first option is the CALL's positional argument. Where the option `source` names a table, the job finds the
     rows that the caller sees there in its own table `source`; with `takes_files` it may name files instead.
     Calls that write the same thing wait for each other.
+
+    The job is in the CALL's transaction. If the function has a third parameter, `writer`, that is a second job which
+    has the transaction instead.
     """
 
     def declare(function: F) -> F:
         hints = get_type_hints(function)
         (row,) = get_args(hints["return"])
-        PROCEDURES[function.__name__] = Procedure(function, hints["options"], row, writes, takes_files)
+        PROCEDURES[function.__name__] = Procedure(
+            function, hints["options"], row, writes, takes_files, "writer" in hints
+        )
         return function
 
     return declare

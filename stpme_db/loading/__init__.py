@@ -1,10 +1,14 @@
-"""From raw GPS logs to trips. Each step's SQL is in the folder of sql/trips/ that bears its name.
+"""From raw GPS logs to trips. Start at `pipeline.py`, which calls the stages in order.
 
-sheets    `files` finds the files, and `csv_files` and its like give their rows as `sheets` with named columns.
-          `objects` names those that have no id.
-spelling  `roles` says which of the `columns` holds what; macros read the values, however they are written.
-reading   `reading` fills the job's table `fixes`, settles `times` and `speeds`, and `checks` for a misreading.
-cutting   `cutting` puts the fixes in logs, and has the kernels of udfs/loading/ clean those and cut them.
-storing   `storing` adds the trips to a table, and takes up the logs that earlier loads left there.
-live      `live` keeps only the last trips, for trips_under_way and for `predicting`.
+stage             module      gives         helped by
+find files        sources     Source        paths, objects
+read rows         readers/    SourceLayout  layouts
+identify columns  roles       Roles         columns
+parse             parsing     ParsedLayout  times, speeds, checks
+clean             cleaning    Fixes         timezones, objects, checks
+cut               cutting     Batch         batches, and the kernels in udfs/loading/
+store             storing     Stored        target, overlap
+
+A module's SQL is in the file of the same name under sql/trips/. `live` and `predicting` use the same stages, but keep
+only the last trips and store nothing.
 """

@@ -2,12 +2,16 @@
 
 import math
 import re
+from collections.abc import Iterable
 
 from stpme_db.engine.job import Job
+from stpme_db.engine.steps import SqlFile, Table
+from stpme_db.loading.moves import sample_moves
 from stpme_db.loading.roles import Roles
 from stpme_db.udfs.clock import timezone_at
 from stpme_db.udfs.errors import UsageError
 
+CLEANING = SqlFile("trips/cleaning")
 FAULTS = {
     "swapped": "longitude and latitude are swapped, as in ({example}); {exchange}",
     "projected": "the coordinates are projected or scaled, as in ({example}); convert them to WGS 84 degrees",
@@ -26,20 +30,23 @@ ICE_SHEET_LAT = -70.0
 SHIP_WORDS = "mmsi|imo|vessel|ship|boat|voyage|sog|cog|knots|kts?|kn|draught"
 
 
-def refuse_misread(job: Job, roles: Roles, files: list[str]) -> None:
-    for file, fault, example in job.run("trips/reading/misread_files", faults=list(FAULTS)).fetchall():
-        names = {"ts": "the geometry"} | roles.names
-        raise UsageError(f"{files[file]}: " + FAULTS[fault].format(example=example, exchange=_exchange(roles), **names))
+def misread(file: str, fault: str, example: str, roles: Roles) -> UsageError:
+    """The error for a file in which most fixes have one of the FAULTS."""
+    names = {"ts": "the geometry", **roles.names}
+    return UsageError(f"{file}: " + FAULTS[fault].format(example=example, exchange=_exchange(roles), **names))
 
 
-def refuse_swapped(job: Job, places: list[tuple[float, float]], roles: Roles) -> None:
-    """Swapped axes can both be in range. Fixes on the ice sheet give them away, as does a town's worth at sea."""
+def refuse_swapped(job: Job, fixes: Table, places: list[tuple[float, float]], roles: Roles) -> None:
+    """Refuse fixes that would make more sense with longitude and latitude exchanged.
+
+    That is so if they lie in Antarctica, or if they all lie at sea within the size of a town and are not ships.
+    """
     if "lon" not in roles.names or "lon" in roles.chosen or not places or abs(places[0][0]) > 90:
         return
     lon, lat = places[0]
     if lat < ICE_SHEET_LAT < lon and _zone_at(lon, lat) == "Antarctica":
         sign = "in Antarctica"
-    elif _is_town_at_sea(places) and not _is_sea(lat, lon) and not _are_ships(job, roles):
+    elif _is_town_at_sea(places) and not _is_sea(lat, lon) and not _are_ships(job, fixes, roles):
         sign = "at sea, and the other way round it is on land"
     else:
         return
@@ -50,16 +57,20 @@ def refuse_swapped(job: Job, places: list[tuple[float, float]], roles: Roles) ->
 
 
 def refuse_lines_with_one_time(roles: Roles) -> None:
-    if "ts" in roles.names and not any(value[0] == "[" for value in roles.values(roles.names["ts"])):
+    if "ts" in roles.names and not any(value[0] == "[" for value in roles.first_values["ts"]):
         raise UsageError(
             f"each line has one time, in {roles.names['ts']}; if its vertices follow at a fixed interval, set "
             "interval_s :=, and otherwise give a list of times"
         )
 
 
-def refuse_mixed_objects(sheets: list[Roles], fixes: int, zigzags: int, clashes: int) -> None:
-    """Unless the user has named the id. With a column for it, fixes that share a time may just lack their seconds."""
-    for roles in sheets:
+def refuse_mixed_objects(layouts: Iterable[Roles], fixes: int, zigzags: int, clashes: int) -> None:
+    """Refuse logs that look like several objects mixed, unless the user has named the column of the id.
+
+    `clashes` counts fixes that share a time but not a position. If there is an id column they are no such sign, since
+    the times may just lack their seconds.
+    """
+    for roles in layouts:
         name = roles.names.get("object_id")
         if "object_id" not in roles.chosen and fixes >= 10 and zigzags + (0 if name else clashes) > MIXED_SHARE * fixes:
             raise UsageError(
@@ -80,8 +91,8 @@ def _is_town_at_sea(places: list[tuple[float, float]]) -> bool:
     return all(math.dist(place, places[0]) < TOWN_DEGREES and _is_sea(*place) for place in places)
 
 
-def _are_ships(job: Job, roles: Roles) -> bool:
-    return roles.mentions(SHIP_WORDS) or bool(job.run("trips/reading/voyages").fetchall())
+def _are_ships(job: Job, fixes: Table, roles: Roles) -> bool:
+    return roles.mentions(SHIP_WORDS) or bool(job.rows(CLEANING.voyages, moves=sample_moves(job, fixes)))
 
 
 def _is_sea(lon: float, lat: float) -> bool:

@@ -131,5 +131,5 @@ def _matches(pattern: str, name: str) -> bool:
     if " " in pattern:
         return re.search(pattern, words_of(name)) is not None
     parts = name.split(".")
-    spellings = {name, ".".join(parts[-2:]), parts[-1], re.sub(r"[(\[].*", "", name)}  # the last without its unit
-    return any(re.fullmatch(pattern, words_of(spelling).replace(" ", "")) for spelling in spellings)
+    forms = {name, ".".join(parts[-2:]), parts[-1], re.sub(r"[(\[].*", "", name)}  # the last without its unit
+    return any(re.fullmatch(pattern, words_of(form).replace(" ", "")) for form in forms)

@@ -3,51 +3,66 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stpme_db.loading.cutting import batches
-from stpme_db.loading.reading import Reading
+from stpme_db.engine.job import Job
+from stpme_db.engine.steps import SqlFile, Table
+from stpme_db.loading.cleaning import Fixes
+from stpme_db.loading.cutting import cut
+from stpme_db.loading.moves import METRES
 from stpme_db.udfs.clock import SECOND, clock_of
 from stpme_db.udfs.errors import UsageError
 from stpme_db.udfs.loading.cuts import LEAST_GAP
 from stpme_db.udfs.loading.logs import RULES, Rule
 
-
-def find_trips_under_way(reading: Reading, as_of: pa.Array) -> None:
-    """Make the job's table `under_way`: see sql/trips/live/under_way.sql."""
-    job, until = reading.job, _microseconds(reading, as_of)
-    job.run("trips/live/hide", as_of=until, says_finished=reading.has("finished"), is_trip_a_row=reading.has_trip_a_row)
-    _find_last_trips(reading, every_id=False)
-    job.run("trips/live/under_way", as_of=until, stop_m=reading.options.stop_m)
+LIVE = SqlFile("trips/live")
 
 
-def find_trips_to_predict(reading: Reading, as_of: str | None) -> None:
-    """Make the job's table `to_predict`: see sql/trips/live/to_predict.sql."""
+def find_trips_under_way(job: Job, fixes: Fixes, as_of: pa.Array) -> Table:
+    """One row for each object that is on a trip at the one time in `as_of`. Later fixes are deleted from `fixes`."""
+    until = _microseconds(job, fixes, as_of)
+    job.run(
+        LIVE.rewind,
+        fixes=fixes.parsed,
+        utc_fixes=fixes.in_utc,
+        usable_fixes=fixes.usable,
+        as_of=until,
+        says_finished=fixes.has("finished"),
+        is_trip_a_row=fixes.has_trip_a_row,
+    )
+    last_trips = _last_trips(job, fixes, with_every_id=False)
+    job.run(METRES.metres_macro)
+    job.run(LIVE.standing_macros)
+    stop_m = fixes.source.options.stop_m
+    return job.make(LIVE.under_way, last_trips=last_trips, usable_fixes=fixes.usable, as_of=until, stop_m=stop_m)
+
+
+def find_trips_to_predict(job: Job, fixes: Fixes, as_of: str | None) -> Table:
+    """One row for each trip to predict, and one with the cause for each object that has none."""
     if as_of is None:
-        _find_last_trips(reading, every_id=True)
-        reading.job.run("trips/live/to_predict")
-    else:
-        reading.job.run("trips/live/objects")
-        find_trips_under_way(reading, pa.array([as_of]))
-        reading.job.run("trips/live/to_predict_as_of")
+        return job.make(LIVE.to_predict, fixes=fixes.parsed, last_trips=_last_trips(job, fixes, with_every_id=True))
+    objects = job.make(LIVE.objects, fixes=fixes.parsed)
+    under_way = find_trips_under_way(job, fixes, pa.array([as_of]))
+    return job.make(LIVE.to_predict_as_of, objects=objects, under_way=under_way)
 
 
-def _microseconds(reading: Reading, as_of: pa.Array) -> int:
-    job = reading.job
+def _microseconds(job: Job, fixes: Fixes, as_of: pa.Array) -> int:
     if as_of.null_count:
-        return job.row("trips/live/newest", gap=(reading.options.gap_s or 0) * SECOND or LEAST_GAP)["ts"]
-    if getattr(as_of.type, "tz", None):  # such as now(), which need not wait for all the spellings to be planned
+        gap = (fixes.source.options.gap_s or 0) * SECOND or LEAST_GAP
+        return job.row(LIVE.newest_time, usable_fixes=fixes.usable, gap=gap)["ts"]
+    if getattr(as_of.type, "tz", None):  # such as now(); this spares planning the large macro that parses times
         return as_of.cast(pa.timestamp("us"), safe=False)[0].value
-    job.con.register("asked", pa.table({"as_of": as_of}))
-    if (ts := job.row("trips/live/as_of", clock=job.lend(clock_of(reading.timezone())))["ts"]) is None:
+    asked, clock = job.view_of(pa.table({"as_of": as_of})), job.register(clock_of(fixes.timezone))
+    if (ts := job.row(LIVE.parsed_as_of, asked=asked, clock=clock)["ts"]) is None:
         raise UsageError(f"as_of must be a time, such as now() or '2024-03-01 08:30:00+01', and not {as_of[0]}")
     return ts
 
 
-def _find_last_trips(reading: Reading, *, every_id: bool) -> None:
-    """Make the job's table `last_trips`: those that end their logs, or also all that the source gives an id."""
+def _last_trips(job: Job, fixes: Fixes, *, with_every_id: bool) -> Table:
+    """The trips that end their logs, and with `with_every_id` also all that have an id in the source."""
     found, by_id = [], pa.array([RULES[Rule.TRIP_ID], RULES[Rule.UNFINISHED]])
-    for batch in batches(reading, with_motion=True, keeps_short_trips=True):
+    for batch in cut(job, fixes, with_motion=True, keeps_short_trips=True):
         trips = batch.trips()
-        found.append(trips.filter(pc.or_(trips["ends_log"], pc.and_(pc.is_in(trips["rule"], by_id), every_id))))
-    reading.job.run("trips/live/last_trips")
+        found.append(trips.filter(pc.or_(trips["ends_log"], pc.and_(pc.is_in(trips["rule"], by_id), with_every_id))))
+    last_trips = job.make(LIVE.last_trips)
     if found:
-        reading.job.append("last_trips", pa.concat_tables(found).select(reading.job.columns("last_trips")))
+        job.run(LIVE.add_last_trips, last_trips=last_trips, new_trips=job.view_of(pa.concat_tables(found)))
+    return last_trips

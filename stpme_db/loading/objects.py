@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from urllib.parse import unquote
 
 from stpme_db.loading.columns import candidates
+from stpme_db.loading.options import LoadOptions
 from stpme_db.udfs.errors import UsageError
+from stpme_db.udfs.loading.logs import Rule
 
 DATE = re.compile(
     r"""[-_. ]*(?:(?<=/)\w+=)?(?<!\d)  # with what joins it to a name
@@ -23,10 +25,10 @@ PART = re.compile(r"(?i)(?<![a-z])(part|day)[-_. ]?\d[^/]*|data_\d+$")
 Days = tuple[date, date]  # the first and the last
 
 
-def objects_of(files: list[str], pattern: str | None, days: Mapping[str, Days]) -> dict[str, str]:
-    """For each file, the object that its path names, or else as much of the path, less dates, as tells it apart.
+def objects_of(files: Sequence[str], pattern: str | None, days: Mapping[str, Days]) -> dict[str, str]:
+    """For each file, the object that its path names, or else the shortest unique end of its path, without dates.
 
-    Eight digits may be a date or an id. For a file in `days`, they are a date only if they are one of those.
+    Eight digits may be a date or an id. For a file in `days`, they are a date only if it lies in that range.
     """
     objects = {file: name for file in files if (name := _object_in(Path(file).as_posix(), pattern))}
     parts = {file: _undated_parts(file, days.get(file)) for file in files if file not in objects}
@@ -38,8 +40,11 @@ def objects_of(files: list[str], pattern: str | None, days: Mapping[str, Days]) 
     return objects | {file: names.get(path) or Path(file).name for file, path in parts.items()}
 
 
-def without_part(name: str, file: str) -> str:
-    """The object of a file with trip ids, whose trips may go on in the next part."""
+def object_of_file(file: str, objects: Mapping[str, str], rule: Rule, options: LoadOptions) -> str:
+    """A file's name in `objects`. If it has trip ids, a part number is left out: a trip may go on in the next part."""
+    name = objects[file]
+    if rule != Rule.TRIP_ID or options.object_pattern:
+        return name
     return PART.sub("", name).strip("/_-. ") or "".join(_undated_parts(file, None)[-2:-1]) or name
 
 

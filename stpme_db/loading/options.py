@@ -1,13 +1,31 @@
 """The options of load_trips, and the formats that are presets of them."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta, Struct, structs
 
+from stpme_db.loading.columns import role_named
+from stpme_db.loading.readers import reader_names
 from stpme_db.options import USUAL_STOP_S
 
-Format = Literal["csv", "parquet", "json", "gpx", "tdrive", "geolife", "cabspotting", "porto"]
+# Public data sets, all of them CSV files, with the options that each needs.
+PRESETS: dict[str, dict[str, Any]] = {
+    "tdrive": {"columns": {"object_id": 1, "ts": 2, "lon": 3, "lat": 4}, "timezone": "Asia/Shanghai"},
+    "geolife": {
+        "columns": {"lat": 1, "lon": 2, "date": 6, "ts": 7},
+        "timezone": "UTC",
+        "skip_rows": 6,
+        "object_pattern": r"([^/]+)/Trajectory/[^/]+$",
+    },
+    "cabspotting": {"columns": {"lat": 1, "lon": 2, "occupied": 3, "ts": 4}, "object_pattern": r"new_([^/.]+)[^/]*$"},
+    "porto": {"interval_s": 15.0},
+}
+
+if TYPE_CHECKING:
+    Format = str
+else:
+    Format = Literal[(*reader_names(), *PRESETS)]
 TimeFormat = Literal["day first", "month first", "year first", "epoch seconds"]
 SpeedUnit = Literal["m/s", "km/h", "mph", "knots"]
 
@@ -60,17 +78,18 @@ class StoreOptions(LoadOptions, frozen=True):
     replace: Annotated[bool, Meta(description="Start the table anew, without what earlier loads put in it.")] = False
 
 
-PRESETS: dict[str, dict[str, Any]] = {
-    "tdrive": {"columns": {"object_id": 1, "ts": 2, "lon": 3, "lat": 4}, "timezone": "Asia/Shanghai"},
-    "geolife": {
-        "columns": {"lat": 1, "lon": 2, "date": 6, "ts": 7},
-        "timezone": "UTC",
-        "skip_rows": 6,
-        "object_pattern": r"([^/]+)/Trajectory/[^/]+$",
-    },
-    "cabspotting": {"columns": {"lat": 1, "lon": 2, "occupied": 3, "ts": 4}, "object_pattern": r"new_([^/.]+)[^/]*$"},
-    "porto": {"interval_s": 15.0},
-}
+THRESHOLDS = ("stop_s", "stop_m", "gap_s")
+READING_OPTIONS = tuple(name for name in LoadOptions.__struct_fields__ if name not in ("source", "format", *THRESHOLDS))
+
+
+def options_as_text(options: LoadOptions, names: tuple[str, ...]) -> str:
+    """Those of the named options that are not at their defaults. It is stored and compared, so it must not change."""
+    given, defaults = structs.asdict(options), structs.asdict(LoadOptions(options.source))
+    columns = sorted((role_named(key), str(choice)) for key, choice in (options.columns or {}).items())
+    given["columns"] = dict(columns) or None
+    if options.time_format != "epoch seconds":  # an order of day and month is compared by its effect
+        given["time_format"] = None
+    return ", ".join(f"{name} := {given[name]!r}" for name in names if given[name] != defaults[name]) or "the defaults"
 
 
 def with_preset(options: LoadOptions) -> LoadOptions:

@@ -3,37 +3,39 @@
 import duckdb
 
 from stpme_db.engine.job import Job
-from stpme_db.loading.files import find_files, kind_of
-from stpme_db.loading.live import find_trips_to_predict
+from stpme_db.loading.cleaning import refuse_if_empty
+from stpme_db.loading.layouts import FILE
+from stpme_db.loading.live import LIVE, find_trips_to_predict
 from stpme_db.loading.options import LoadOptions
-from stpme_db.loading.queries import query
-from stpme_db.loading.reading import Reading
-from stpme_db.loading.sheets import FILE
+from stpme_db.loading.pipeline import read_fixes
+from stpme_db.loading.readers import format_of
+from stpme_db.loading.readers.parquet import parquet_rows
+from stpme_db.loading.sources import Source, find_source
 
 
 def predictions(
-    job: Job, timezone: str, options: LoadOptions, k: int | None, as_of: str | None
+    job: Job, timezone: str, model: str, options: LoadOptions, k: int | None, as_of: str | None
 ) -> duckdb.DuckDBPyRelation:
-    """A query on the job's cursor, which must have the macros and the variable `model`. It writes nothing."""
-    job.con.execute("SET VARIABLE k = ?", [k])
-    columns = "*"
-    if as_of is None and (trips := _typed_trips(job, options)) is not None:
-        job.con.register("to_predict", trips.select("*, NULL::VARCHAR AS cause"))
+    """A query on the job's cursor, which must have the macros. `timezone` is the model's. It writes nothing."""
+    source, columns = find_source(job, options), "*"
+    if as_of is None and (trips := _parquet_trips(job, source)) is not None:
+        to_predict = job.view_of(trips.select("*, NULL::VARCHAR AS cause"))
     else:
-        reading = Reading(job, options, timezone)
-        reading.read_files()
-        reading.refuse_if_empty(may_be_unusable=True)
-        find_trips_to_predict(reading, as_of)
-        columns = "*" if reading.has_trip_ids else "* EXCLUDE (trip_id)"
-    return job.run("trips/live/predictions").table("predictions").select(columns)
+        fixes = read_fixes(job, source, model_timezone=timezone)
+        refuse_if_empty(fixes, allow_unusable=True)
+        to_predict = find_trips_to_predict(job, fixes, as_of)
+        columns = "*" if fixes.has_trip_ids else "* EXCLUDE (trip_id)"
+    predicted = job.make(LIVE.predictions, to_predict=to_predict.name, k=k, model=model)
+    return job.con.table(predicted.name).select(columns)
 
 
-def _typed_trips(job: Job, options: LoadOptions) -> duckdb.DuckDBPyRelation | None:
-    """Parquet files of trips need no reading, so each row stays a row and keeps its other columns."""
-    files = find_files(job, options.source)
-    if options.columns or options.timezone or any((options.format or kind_of(file)) != "parquet" for file in files):
+def _parquet_trips(job: Job, source: Source) -> duckdb.DuckDBPyRelation | None:
+    """Parquet files with a column traj need no parsing, so each row stays a row and keeps its other columns."""
+    options = source.options
+    is_parquet = all((options.format or format_of(file)) == "parquet" for file in source.files)
+    if options.columns or options.timezone or not is_parquet:
         return None
-    rows = query(job, "trips/sheets/parquet_rows", files=files).select(duckdb.StarExpression(exclude=[FILE]))
+    rows = parquet_rows(job, source.files).select(duckdb.StarExpression(exclude=[FILE]))
     has_traj = any(
         name.lower() == "traj" and kind.id == "list" for name, kind in zip(rows.columns, rows.types, strict=True)
     )

@@ -1,14 +1,15 @@
-"""What each column of a sheet is for, from the user's choices, the names, and a look at the first rows."""
+"""The stage "identify columns": what each column holds, by the user's choices, the names and the first rows."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 from duckdb import Expression, FunctionExpression
 
 from stpme_db.loading.columns import NAMES, candidates, chosen, listed, only, words_of
+from stpme_db.loading.layouts import SourceLayout, naming_file_in_errors
 from stpme_db.loading.options import LoadOptions
-from stpme_db.loading.sheets import Sheet
 from stpme_db.udfs.errors import UsageError
 
 SAMPLE_ROWS, MOST_OBJECTS = 500, 100_000
@@ -19,57 +20,82 @@ TIMED_VERTEX = r"[ ,]\d{9,}(\.\d+)?\s*[\]),]"  # its last coordinate counts from
 TIME_OF_DAY = r"(?i)\s*\d\d?:\d\d(:\d\d([.,]\d+)?)?\s*([ap]\.?m\.?)?\s*(z|utc|[+-][\d:]+)?\s*"
 
 
+@dataclass(frozen=True)
 class Roles:
-    """`names` has the column for each role that a column has."""
+    """Which column of a layout holds the longitude, the time and so on. The roles are the keys of `columns.NAMES`."""
 
-    def __init__(self, sheet: Sheet, options: LoadOptions) -> None:
-        self._sheet, self.chosen = sheet, chosen(options.columns or {}, list(sheet.columns))
+    names: Mapping[str, str]  # the column for each role that has one
+    chosen: frozenset[str]  # the roles for which the user named a column, or said that there is none
+    first_values: Mapping[str, Sequence[str]]  # for each role in `names`, as text and without missing values
+    all_columns: tuple[str, ...]  # with a role or without
+    has_lists: bool  # whether a row has lists of longitudes, latitudes and times
+    is_trip_a_row: bool  # whether a row of the source is a whole trip
+
+    def __str__(self) -> str:
+        """This text is stored in stpme_loaded_files.layout and compared in later loads, so it must not change."""
+        return ", ".join(f"{role} = {self.names[role]}" for role in NAMES if role in self.names)
+
+    def mentions(self, words: str) -> bool:
+        """Whether the name of any column has one of some words, which are separated by |."""
+        return any(re.search(f" ({words}) ", words_of(name)) for name in self.all_columns)
+
+
+def identify_columns(layout: SourceLayout, options: LoadOptions) -> Roles:
+    with naming_file_in_errors(layout):
+        return _Search(layout, options).run()
+
+
+class _Search:
+    """Gives out the roles one after another. A column that has a role is no candidate for the later ones."""
+
+    def __init__(self, layout: SourceLayout, options: LoadOptions) -> None:
+        self._layout, self._trip_rule = layout, options.trip_rule
+        self.chosen = chosen(options.columns or {}, list(layout.columns))
         self.names = {role: name for role, name in self.chosen.items() if name}
+
+    def run(self) -> Roles:
         self._find_position()
         self._find_time()
-        self.is_trip_a_row = sheet.row_key is not None or self.has_lists or self._has_lines()
-        self._find_ids()
+        has_lists = "lon" in self.names and any(value[0] == "[" for value in self.values(self.names["lon"]))
+        is_trip_a_row = self._layout.row_key is not None or has_lists or self._has_lines()
+        self._find_ids(is_trip_a_row)
         for role in NAMES:
             if role not in ("lon", "lat", "geometry", "ts", "date", "object_id", "trip_id", "occupied"):
                 self._take(role, self._candidates(role)[:1])
-        if options.trip_rule == "stops":
+        if self._trip_rule == "stops":
             self.names = {role: name for role, name in self.names.items() if role not in ("trip_id", "occupied")}
-        elif "trip_id" in self.names or self.is_trip_a_row:
+        elif "trip_id" in self.names or is_trip_a_row:
             self.names.pop("occupied", None)
         self._refuse_rounded()
-
-    def __str__(self) -> str:
-        return ", ".join(f"{role} = {self.names[role]}" for role in NAMES if role in self.names)
+        return Roles(
+            names=self.names,
+            chosen=frozenset(self.chosen),
+            first_values={role: self.values(name) for role, name in self.names.items()},
+            all_columns=tuple(self._layout.columns),
+            has_lists=has_lists,
+            is_trip_a_row=is_trip_a_row,
+        )
 
     def values(self, name: str) -> list[str]:
         """The first values of a column, as text, without those that are missing."""
         return [value for value in self._sample[name] if value]
 
-    @property
-    def has_lists(self) -> bool:
-        """Whether the longitudes of a trip are a list, as are its latitudes and times."""
-        return "lon" in self.names and any(value[0] == "[" for value in self.values(self.names["lon"]))
-
-    def mentions(self, words: str) -> bool:
-        """Whether the name of any column, with a role or without, has one of these|words."""
-        return any(re.search(f" ({words}) ", words_of(name)) for name in self._sheet.columns)
-
     @cached_property
     def _sample(self) -> dict[str, list[str | None]]:
-        """Of the columns that may have a role: others may not even be valid text."""
-        names = [name for name in self._sheet.columns if any(candidates(role, [name]) for role in NAMES)]
+        """The first rows of the columns that may have a role. The others are not read, as they may be invalid text."""
+        names = [name for name in self._layout.columns if any(candidates(role, [name]) for role in NAMES)]
         names = list(dict.fromkeys(names + list(self.names.values())))
         texts = [self._text(name).alias(str(i)) for i, name in enumerate(names)]
-        rows = self._sheet.rows.select(*texts).limit(SAMPLE_ROWS).fetchall()
+        rows = self._layout.rows.select(*texts).limit(SAMPLE_ROWS).fetchall()
         return {name: [row[i] for row in rows] for i, name in enumerate(names)}
 
     def _candidates(self, role: str, but: Sequence[str] = ()) -> list[str]:
-        free = [name for name in self._sheet.columns if name not in self.names.values() and name not in but]
+        free = [name for name in self._layout.columns if name not in self.names.values() and name not in but]
         of_fixes = [name for name in free if name.lower().startswith(("traj.", "trajectory."))]
         return [] if role in self.chosen else candidates(role, of_fixes) or candidates(role, free)
 
     def _take(self, role: str, found: list[str]) -> None:
-        if len(found) > 1:  # a column that is empty, or a copy of another, is no rival
+        if len(found) > 1:  # a column that is empty, or a copy of another, is not a second candidate
             found = list({tuple(self.values(name)): name for name in found[::-1] if self.values(name)}.values())[::-1]
         if name := only(role, found):
             self.names[role] = name
@@ -97,10 +123,10 @@ class Roles:
             if "ts" not in self.names:
                 self.names["ts"] = self.names.pop("date")
 
-    def _find_ids(self) -> None:
+    def _find_ids(self, is_trip_a_row: bool) -> None:
         for role in ("trip_id", "occupied"):
             self._take(role, list(filter(self._is_filled, self._candidates(role))))
-        row_numbers = [] if self.is_trip_a_row else list(filter(self._numbers_rows, self._sheet.columns))
+        row_numbers = [] if is_trip_a_row else list(filter(self._numbers_rows, self._layout.columns))
         self._take("object_id", list(filter(self._is_filled, self._candidates("object_id", row_numbers))))
         if row_numbers and "object_id" not in self.names and "object_id" not in self.chosen:
             raise UsageError(
@@ -111,7 +137,7 @@ class Roles:
     def _numbers_rows(self, name: str) -> bool:
         if words_of(name) not in ROW_NUMBERS or not len(self.values(name)) == len(set(self.values(name))) >= 10:
             return False
-        ids = self._sheet.rows.select(self._sheet.columns[name].alias("id")).limit(2 * MOST_OBJECTS)
+        ids = self._layout.rows.select(self._layout.columns[name].alias("id")).limit(2 * MOST_OBJECTS)
         return ids.aggregate("count(DISTINCT id) > 0.9 * count(id)").fetchall()[0][0]
 
     def _refuse_rounded(self) -> None:
@@ -124,10 +150,10 @@ class Roles:
 
     def _is_filled(self, name: str) -> bool:
         text = self._text(name)
-        return bool(self.values(name) or self._sheet.rows.filter(text.isnotnull()).select(text).limit(1).fetchall())
+        return bool(self.values(name) or self._layout.rows.filter(text.isnotnull()).select(text).limit(1).fetchall())
 
     def _text(self, name: str) -> Expression:
-        return FunctionExpression("stpme_text", self._sheet.columns[name])
+        return FunctionExpression("stpme_text", self._layout.columns[name])
 
     def _has_lines(self) -> bool:
         return any(re.search(r"(?i)linestring|\[\s*\[|^0102", shape[:200]) for shape in self._shapes())
@@ -144,6 +170,6 @@ class Roles:
     def _missing(self, role: str) -> UsageError:
         what = {"lon": "longitude", "lat": "latitude", "ts": "time", "date": "date"}[role]
         return UsageError(
-            f"no column is named like a {what}, among {listed(list(self._sheet.columns))}; "
+            f"no column is named like a {what}, among {listed(list(self._layout.columns))}; "
             f"name it with columns := {{{role}: '…'}}"
         )

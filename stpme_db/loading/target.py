@@ -1,104 +1,98 @@
-"""The table that trips go to, and whether a load agrees with those that filled it before."""
+"""The table that trips go to, and what earlier loads into it have settled."""
 
 import re
-
-import pyarrow as pa
-from msgspec import structs
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from stpme_db.engine.job import Job
 from stpme_db.engine.names import name_parts, quoted
-from stpme_db.loading.columns import role_named
-from stpme_db.loading.options import LoadOptions, StoreOptions
-from stpme_db.loading.reading import Reading
+from stpme_db.engine.steps import SqlFile, Table
+from stpme_db.loading.options import THRESHOLDS, StoreOptions, options_as_text
 from stpme_db.udfs.errors import UsageError
 
+TARGET = SqlFile("trips/target")
 COLUMNS = {"trip_id", "object_id", "traj", "finished", "start_ts", "end_ts", "source_trip_id", "rule", "file"}
-THRESHOLDS = ("stop_s", "stop_m", "gap_s")
-READING_OPTIONS = tuple(name for name in LoadOptions.__struct_fields__ if name not in ("source", "format", *THRESHOLDS))
 ADVICE = "give the same options, or start the table anew with replace := true, or set another table_name"
 
 
+@dataclass(frozen=True)
 class Target:
-    """Gives the job's SQL $trips, the table itself, and $table, which is what the other tables call it."""
+    given_name: str  # as the user wrote it, for messages
+    schema: str
+    name: str
+    table: Table
+    key: str  # its name in the column trips_table of the stpme_ tables
+    thresholds: str  # the options that it is cut by, as text
+    is_added_to: bool = False  # whether it exists and is not to be replaced; only then are the fields below set
+    has_motion: bool = False  # whether its fixes have a heading and a speed
+    date_orders: Mapping[str, str] = field(default_factory=dict)  # for each layout that was always read in one order
 
-    def __init__(self, job: Job, options: StoreOptions) -> None:
-        self._job, self._options = job, options
-        schema, name = _place(job, options.table_name)
-        key = ".".join(part if re.fullmatch(r"\w+", part) else quoted(part) for part in (schema, name)).lower()
-        thresholds = _spelled(options, THRESHOLDS)
-        job.tables["trips"] = quoted(job.database, schema, name)
-        job.variables |= {"table": key, "schema": schema, "name": name, "thresholds": thresholds}
 
-        columns = {column for (column,) in job.run("trips/storing/columns_of_table", database=job.database).fetchall()}
-        listing = job.run("trips/storing/listing").fetchall() if "stpme_trips_tables" in job.stored_tables() else []
-        if columns and not (listing and columns >= COLUMNS):
-            raise UsageError(
-                f"{options.table_name} exists, and load_trips did not make it; drop it, or set another table_name"
-            )
-        self.is_added_to = bool(columns) and not options.replace
-        if self.is_added_to and listing[0][0] != thresholds:
-            raise UsageError(
-                f"{options.table_name} was cut with {listing[0][0]}, and this load has {thresholds}; {ADVICE}"
-            )
+def find_target(writer: Job, options: StoreOptions) -> Target:
+    """Refuses a table that load_trips did not make, or that was cut with other thresholds."""
+    schema, name = _schema_and_name(writer, options.table_name)
+    key = ".".join(part if re.fullmatch(r"\w+", part) else quoted(part) for part in (schema, name)).lower()
+    table = Table(quoted(writer.database, schema, name))
+    target = Target(options.table_name, schema, name, table, key, options_as_text(options, THRESHOLDS))
 
-    def inform(self, reading: Reading) -> None:
-        """Let a reading go by what earlier loads have settled and stored."""
-        if self.is_added_to:
-            reading.earlier_timezone = self._earlier_timezone
-            reading.earlier_date_orders = dict(self._job.run("trips/storing/earlier_date_orders").fetchall())
-            self._job.run("trips/storing/earlier_fixes")
-
-    def _earlier_timezone(self) -> str | None:
-        """So that a lorry's clock does not change with the place where it spends most of a day."""
-        zones = self._job.run("trips/storing/earlier_timezones").fetchall()
-        if len(zones) > 1:
-            ways = " and ".join(f"those of {example} in {zone}" for zone, example in zones)
-            raise UsageError(f"the times give no zone, and earlier loads took {ways}; load each zone's files apart")
-        return zones[0][0] if zones else None
-
-    def admit(self, reading: Reading) -> pa.Table:
-        """The rows for stpme_loaded_files. A file read in two ways would be stored twice, or not corrected."""
-        job, options = self._job, _spelled(reading.options, READING_OPTIONS)
-        files = job.table(
-            "trips/storing/new_files",
-            files=reading.files,
-            objects=reading.objects,
-            options=options,
-            layouts=reading.layouts,
-            date_orders=reading.date_orders,
+    columns = dict(writer.rows(TARGET.columns_of_table, database=writer.database, schema=schema, name=name))
+    if not columns:
+        return target
+    has_list = "stpme_trips_tables" in writer.stored_tables()
+    listed = writer.rows(TARGET.stored_thresholds, trips_table=key) if has_list else []
+    if not listed or not columns.keys() >= COLUMNS:
+        raise UsageError(
+            f"{options.table_name} exists, and load_trips did not make it; drop it, or set another table_name"
         )
-        if self.is_added_to:
-            job.con.register("new_files", files)
-            for file, (then, now) in job.run("trips/storing/read_otherwise").fetchall():
-                raise UsageError(
-                    f"{file} is in {self._options.table_name} already with {then}, and this load has {now}; {ADVICE}"
-                )
-        return files
+    if options.replace:
+        return target
+    if (thresholds := listed[0][0]) != target.thresholds:
+        raise UsageError(
+            f"{options.table_name} was cut with {thresholds}, and this load has {target.thresholds}; {ADVICE}"
+        )
+    date_orders = dict(writer.rows(TARGET.earlier_date_orders, trips_table=key))
+    return replace(target, is_added_to=True, has_motion="speed_mps" in columns["traj"], date_orders=date_orders)
 
 
-def _place(job: Job, table_name: str) -> tuple[str, str]:
+def earlier_timezone(job: Job, target: Target | None, fixes: Table) -> str | None:
+    """The zone in which earlier loads read these objects' times.
+
+    It is used again, so that a lorry's clock does not change with the place where it spends most of a day.
+    """
+    if not (target and target.is_added_to):
+        return None
+    zones = job.rows(TARGET.earlier_timezones, fixes=fixes, trips_table=target.key)
+    if len(zones) > 1:
+        ways = " and ".join(f"those of {example} in {zone}" for zone, example in zones)
+        raise UsageError(f"the times give no zone, and earlier loads took {ways}; load each zone's files apart")
+    return zones[0][0] if zones else None
+
+
+def earlier_fixes(job: Job, target: Target | None, fixes: Table, first_ts: int | None, last_ts: int | None) -> Table:
+    """A view of the fixes that earlier loads stored of the same objects between two times."""
+    if not (target and target.is_added_to):
+        return job.make(TARGET.no_earlier_fixes, fixes=fixes)
+    return job.make(
+        TARGET.earlier_fixes,
+        trips=target.table,
+        fixes=fixes,
+        trips_table=target.key,
+        first_ts=first_ts,
+        last_ts=last_ts,
+    )
+
+
+def _schema_and_name(job: Job, table_name: str) -> tuple[str, str]:
     *qualifiers, name = name_parts(table_name)
     if qualifiers and qualifiers[0].lower() == job.database.lower():
         qualifiers = qualifiers[1:] or ["main"]
     if name.lower().startswith("stpme_"):
         raise UsageError("table_name must not start with stpme_")
-    if qualifiers and (len(qualifiers) > 1 or (qualifiers[0].lower(),) not in _schemas(job)):
+    if not qualifiers:
+        return job.callers_schema, name
+    if len(qualifiers) > 1 or (qualifiers[0].lower(),) not in job.rows(TARGET.schemas, database=job.database):
         raise UsageError(
             f"table_name must be a table of the current database, {job.database}, which has no schema "
             f"{'.'.join(qualifiers)}; create that, or if it is another database, USE it first"
         )
-    return qualifiers[0] if qualifiers else job.callers_schema, name
-
-
-def _schemas(job: Job) -> list[tuple[str]]:
-    return job.run("trips/storing/schemas", database=job.database).fetchall()
-
-
-def _spelled(options: LoadOptions, names: tuple[str, ...]) -> str:
-    """Those of the options that are not at their defaults, always in the same words."""
-    given, defaults = structs.asdict(options), structs.asdict(LoadOptions(options.source))
-    columns = sorted((role_named(key), str(choice)) for key, choice in (options.columns or {}).items())
-    given["columns"] = dict(columns) or None
-    if options.time_format != "epoch seconds":  # an order of day and month is compared by its effect
-        given["time_format"] = None
-    return ", ".join(f"{name} := {given[name]!r}" for name in names if given[name] != defaults[name]) or "the defaults"
+    return qualifiers[0], name

@@ -6,8 +6,9 @@ import duckdb
 
 from stpme_db.engine import store
 from stpme_db.engine.job import Job
-from stpme_db.engine.names import is_path
-from stpme_db.loading.files import find_files, kind_of
+from stpme_db.loading.paths import is_path
+from stpme_db.loading.readers import format_of
+from stpme_db.loading.sources import find_files
 from stpme_db.roads.options import LoadRoadsOptions
 from stpme_db.roads.osm import read_osm
 from stpme_db.udfs.clock import clock_of, timezone_at
@@ -24,8 +25,8 @@ def load_network(job: Job, options: LoadRoadsOptions) -> dict[str, Any]:
     job.create_all("roads")
     job.run("roads/view_of_speeds")
     job.run("roads/classes")
-    paths = find_files(job, options.source) if is_path(options.source) else []
-    is_osm = not all(kind_of(path) == "parquet" for path in paths)
+    paths = find_files(job, options.source).files if is_path(options.source) else []
+    is_osm = not all(format_of(path) == "parquet" for path in paths)
     if is_osm:
         read_osm(job, paths)
     elif paths:

@@ -10,6 +10,7 @@ from trips import rows, value
 import stpme_db
 from stpme_db.engine.formats import FORMAT_VERSION
 from stpme_db.engine.job import SQL_FOLDER, Job
+from stpme_db.engine.steps import SqlFile
 
 COLUMNS = """SELECT table_name, list((column_name, data_type, column_default) ORDER BY column_index)
              FROM duckdb_columns() WHERE starts_with(table_name, 'stpme_') GROUP BY ALL"""
@@ -21,6 +22,7 @@ def test_migrated_tables_and_views_have_the_columns_of_new_ones(stored, con):
     with Job(con, "memory") as job:
         for file in sorted(SQL_FOLDER.rglob("stpme_*.sql"), key=lambda file: (file.parent.name == "views", file.name)):
             job.create(file.relative_to(SQL_FOLDER).with_suffix("").as_posix())
+        job.create(*SqlFile("trips/stored_tables"))
     new, migrated = dict(rows(con, COLUMNS)), dict(rows(stored, COLUMNS))
     del migrated["stpme_road_speeds"]  # a view that loading roads makes
     assert migrated == {table: new[table] for table in migrated}
@@ -40,6 +42,13 @@ def test_a_call_that_fails_migrates_nothing(stored):
     before = contents(stored)
     with pytest.raises(duckdb.Error, match="no model named"):
         rows(stored, "CALL drop_model('absent')")
+    assert contents(stored) == before
+
+
+def test_a_load_that_fails_migrates_nothing(stored):
+    before = contents(stored)
+    with pytest.raises(duckdb.Error, match="matches no file"):
+        rows(stored, "CALL load_trips('logs/absent.csv')")
     assert contents(stored) == before
 
 

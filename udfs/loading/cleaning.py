@@ -1,19 +1,19 @@
-"""Repeated fixes and impossible jumps."""
+"""Finds duplicate fixes and impossible jumps."""
 
 from stpme_db.udfs.clock import SECOND
 from stpme_db.udfs.jit import Bytes, Floats, Ints, inlined, inner_kernel, kernel
-from stpme_db.udfs.loading.logs import NEIGHBOURS, Logs, Origin, Outcome, apart_m, lower_median
+from stpme_db.udfs.loading.logs import NEIGHBOURS, Logs, Origin, Outcome, distance_m, lower_median
 
 LEAST_JUMP_M = 150.0  # a shorter step is noise, however fast
 LEAST_JUMP_MPS = 30.0
 TIMES_USUAL_SPEED = 4.0
 TOP_SPEED_MPS = 1200.0
-LONGEST_STRAY = 5  # fixes
+MOST_OUTLIERS = 5  # fixes in a row
 LONG_SILENCE = 1800 * SECOND
 
 
 @kernel
-def mark_repeats(logs: Logs, outcomes: Bytes) -> None:
+def mark_duplicates(logs: Logs, outcomes: Bytes) -> None:
     """Of the fixes that share a time, keep the westernmost."""
     for log in range(len(logs.offsets) - 1):
         first, stop = logs.offsets[log], logs.offsets[log + 1]
@@ -39,32 +39,32 @@ def _coincide(logs: Logs, fix: int, other: int) -> bool:
 
 
 @kernel
-def mark_jumps(logs: Logs, places: Ints, outcomes: Bytes, scratch: Floats) -> None:
-    """At each step that is too fast for the object, mark the few fixes on one side of it that have strayed."""
+def mark_jumps(logs: Logs, batch_rows: Ints, outcomes: Bytes, scratch: Floats) -> None:
+    """At each step that is too fast for the object, mark the few fixes on one side of it that are outliers."""
     for log in range(len(logs.offsets) - 1):
         first, stop = logs.offsets[log], logs.offsets[log + 1]
         for step in range(first, stop - 1):
             if is_too_fast(logs, first, stop, step, LEAST_JUMP_MPS, scratch):
-                start, end = _strays(logs, first, stop, step)
+                start, end = _outliers(logs, first, stop, step)
                 for i in range(start, end):
-                    outcomes[places[i]] = Outcome.IMPOSSIBLE_JUMP
+                    outcomes[batch_rows[i]] = Outcome.IMPOSSIBLE_JUMP
 
 
 @kernel
 def count_zigzags(logs: Logs) -> int:
-    """The new fixes at which an object would turn sharply at high speed, as it seems to where two share a log."""
+    """Count the new fixes with a sharp turn at high speed. Many of these mean that two objects share one log."""
     count = 0
     for log in range(len(logs.offsets) - 1):
         for i in range(logs.offsets[log] + 1, logs.offsets[log + 1] - 1):
             if logs.origin[i] == Origin.NEW and _is_fast(logs, i, LEAST_JUMP_MPS):
-                way_m = apart_m(logs, i - 1, i) + apart_m(logs, i, i + 1)
-                count += _is_fast(logs, i - 1, LEAST_JUMP_MPS) and way_m > 1.5 * apart_m(logs, i - 1, i + 1)
+                way_m = distance_m(logs, i - 1, i) + distance_m(logs, i, i + 1)
+                count += _is_fast(logs, i - 1, LEAST_JUMP_MPS) and way_m > 1.5 * distance_m(logs, i - 1, i + 1)
     return count
 
 
 @inlined
 def _is_fast(logs: Logs, step: int, least_mps: float) -> bool:
-    metres = apart_m(logs, step, step + 1)
+    metres = distance_m(logs, step, step + 1)
     return metres >= LEAST_JUMP_M and metres * SECOND >= least_mps * (logs.ts[step + 1] - logs.ts[step])
 
 
@@ -80,7 +80,7 @@ def is_too_fast(logs: Logs, first: int, stop: int, step: int, least_mps: float, 
 
 @inner_kernel
 def _speed_mps(logs: Logs, step: int) -> float:
-    return apart_m(logs, step, step + 1) * SECOND / (logs.ts[step + 1] - logs.ts[step])
+    return distance_m(logs, step, step + 1) * SECOND / (logs.ts[step + 1] - logs.ts[step])
 
 
 @inner_kernel
@@ -91,14 +91,14 @@ def _usual_speed_mps(logs: Logs, start: int, end: int, scratch: Floats) -> float
 
 
 @inner_kernel
-def _strays(logs: Logs, first: int, stop: int, step: int) -> tuple[int, int]:
+def _outliers(logs: Logs, first: int, stop: int, step: int) -> tuple[int, int]:
     """The range of fixes to blame for a step: the fewest that leave the path and come back, or that end the log."""
-    for count in range(1, LONGEST_STRAY + 1):
+    for count in range(1, MOST_OUTLIERS + 1):
         if step + count + 1 < stop and _comes_back(logs, step, step + count + 1):
             return step + 1, step + count + 1
         if step - count >= first and _comes_back(logs, step - count, step + 1):
             return step - count + 1, step + 1
-    if _speed_mps(logs, step) > 2 * LEAST_JUMP_MPS:  # with no way back to prove it, ask for more
+    if _speed_mps(logs, step) > 2 * LEAST_JUMP_MPS:  # the path does not come back, so demand a higher speed
         before, after = _run_length(logs, step, first, -1), _run_length(logs, step + 1, stop - 1, 1)
         if before < after:
             return step + 1 - before, step + 1
@@ -109,14 +109,14 @@ def _strays(logs: Logs, first: int, stop: int, step: int) -> tuple[int, int]:
 
 @inner_kernel
 def _comes_back(logs: Logs, left: int, rejoined: int) -> bool:
-    out_m, back_m = apart_m(logs, left, left + 1), apart_m(logs, rejoined - 1, rejoined)
-    return 2 * min(out_m, back_m) > max(out_m, back_m) and out_m + back_m > 3 * apart_m(logs, left, rejoined)
+    out_m, back_m = distance_m(logs, left, left + 1), distance_m(logs, rejoined - 1, rejoined)
+    return 2 * min(out_m, back_m) > max(out_m, back_m) and out_m + back_m > 3 * distance_m(logs, left, rejoined)
 
 
 @inner_kernel
 def _run_length(logs: Logs, fix: int, last: int, direction: int) -> int:
-    """The fixes from this one to the log's end or a long silence, counted to one more than can be strays."""
+    """Count the fixes from this one to the log's end or a long silence, up to MOST_OUTLIERS + 1."""
     count = 1
-    while count <= LONGEST_STRAY and fix != last and abs(logs.ts[fix + direction] - logs.ts[fix]) < LONG_SILENCE:
+    while count <= MOST_OUTLIERS and fix != last and abs(logs.ts[fix + direction] - logs.ts[fix]) < LONG_SILENCE:
         fix, count = fix + direction, count + 1
     return count

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from stpme_db.udfs.clock import HOUR, SECOND
 from stpme_db.udfs.jit import Bytes, Floats, Ints, inlined, inner_kernel, kernel
 from stpme_db.udfs.loading.cleaning import is_too_fast
-from stpme_db.udfs.loading.logs import NEIGHBOURS, Logs, Origin, Outcome, Rule, apart_m, lower_median
+from stpme_db.udfs.loading.logs import NEIGHBOURS, Logs, Origin, Outcome, Rule, distance_m, lower_median
 
 LEAST_GAP, GREATEST_GAP = 600 * SECOND, 4 * HOUR
 TIMES_USUAL_INTERVAL = 3.5  # two fixes in a row may go missing
@@ -18,30 +18,34 @@ STOP_PROBES = 16
 
 
 class Thresholds(NamedTuple):
-    stop: int  # a stop lasts this long
+    """The options that say where to cut. Times are in microseconds."""
+
+    stop: int  # a stop lasts at least this long
     stop_m: float  # within this radius
-    gap: int  # 0 to follow the sampling rate
+    gap: int  # a longer silence is a gap; 0 to derive that from the sampling rate
     keeps_short_trips: bool
 
 
 class Link(IntEnum):
     """What follows a fix."""
 
-    JOINED = 0
-    ARRIVED = 1
-    LOST = 2
+    JOINED = 0  # the next fix of the same trip
+    ARRIVED = 1  # a cut, where the trip has finished
+    LOST = 2  # a cut, where the trip is not known to have finished
     LOG_ENDS = 3
 
 
 class Cuts(NamedTuple):
-    """For each fix."""
+    """One item for each fix."""
 
-    links: Bytes
+    links: Bytes  # a Link
     resting: Bytes  # whether it is part of a stop
 
 
 @kernel
-def cut_logs(logs: Logs, thresholds: Thresholds, cuts: Cuts, places: Ints, outcomes: Bytes, scratch: Floats) -> None:
+def cut_logs(
+    logs: Logs, thresholds: Thresholds, cuts: Cuts, batch_rows: Ints, outcomes: Bytes, scratch: Floats
+) -> None:
     for log in range(len(logs.offsets) - 1):
         first, stop = logs.offsets[log], logs.offsets[log + 1]
         for i in range(first, stop):
@@ -51,7 +55,7 @@ def cut_logs(logs: Logs, thresholds: Thresholds, cuts: Cuts, places: Ints, outco
         for i in range(first, stop):
             if cuts.links[i] != Link.JOINED:
                 if not _is_trip(logs, thresholds, cuts, start, i):
-                    _leave_out(logs, cuts, start, i, places, outcomes)
+                    _leave_out(logs, cuts, start, i, batch_rows, outcomes)
                 start = i + 1
 
 
@@ -83,14 +87,14 @@ def _link(logs: Logs, thresholds: Thresholds, first: int, stop: int, fix: int, s
     elif silence > (thresholds.gap or LEAST_GAP) and silence > longest_step(
         logs, thresholds, first, stop, fix, scratch
     ):
-        stayed = apart_m(logs, fix, fix + 1) <= RESTART_RADII * thresholds.stop_m
+        stayed = distance_m(logs, fix, fix + 1) <= RESTART_RADII * thresholds.stop_m
         return Link.ARRIVED if stayed and next_rule != Rule.OCCUPIED else Link.LOST
     elif rule != next_rule:
         return Link.ARRIVED if next_rule == Rule.NO_TRIP else Link.LOST
-    elif is_too_fast(logs, first, stop, fix, TELEPORT_MPS, scratch) and apart_m(logs, fix, fix + 1) > 2000:
+    elif is_too_fast(logs, first, stop, fix, TELEPORT_MPS, scratch) and distance_m(logs, fix, fix + 1) > 2000:
         return Link.LOST
     return (
-        Link.LOST if (logs.origin[fix] == Origin.SETTLED) != (logs.origin[fix + 1] == Origin.SETTLED) else Link.JOINED
+        Link.LOST if (logs.origin[fix] == Origin.CONTEXT) != (logs.origin[fix + 1] == Origin.CONTEXT) else Link.JOINED
     )
 
 
@@ -112,7 +116,7 @@ def _cut_at_stops(logs: Logs, thresholds: Thresholds, first: int, stop: int, cut
 @inlined
 def _stays(logs: Logs, radius_m: float, fix: int, later: int) -> bool:
     other = later
-    while other > fix and apart_m(logs, fix, other) <= radius_m:
+    while other > fix and distance_m(logs, fix, other) <= radius_m:
         other -= 1 + (later - fix) // STOP_PROBES
     return other <= fix
 
@@ -130,13 +134,13 @@ def _mark_stop(logs: Logs, thresholds: Thresholds, began: int, ended: int, cuts:
 
 @inner_kernel
 def _comes_to_rest(logs: Logs, thresholds: Thresholds, edge: int, far_edge: int, direction: int) -> int:
-    """Going in from the edge of a stop, the fix at which the object has covered the last metres."""
+    """The fix at which the object stands still. At the edge of a stop it is still rolling, so this looks inwards."""
     rest = edge
     while rest + direction != far_edge and 2 * abs(logs.ts[rest + direction] - logs.ts[edge]) <= thresholds.stop:
         rest += direction
     while edge != rest:
-        left_m = apart_m(logs, edge, rest)
-        if left_m < thresholds.stop_m / 3 and apart_m(logs, edge + direction, rest) > left_m - LEAST_PROGRESS_M:
+        left_m = distance_m(logs, edge, rest)
+        if left_m < thresholds.stop_m / 3 and distance_m(logs, edge + direction, rest) > left_m - LEAST_PROGRESS_M:
             break
         edge += direction
     return edge
@@ -151,18 +155,18 @@ def _is_trip(logs: Logs, thresholds: Thresholds, cuts: Cuts, start: int, last: i
         return last > start or thresholds.keeps_short_trips
     if thresholds.keeps_short_trips and not cuts.resting[last]:
         return True
-    if last - start <= 2 and apart_m(logs, start, last) <= thresholds.stop_m:  # one wild fix during a stop
+    if last - start <= 2 and distance_m(logs, start, last) <= thresholds.stop_m:  # one wild fix during a stop
         return False
     fix = last
-    while fix > start and apart_m(logs, start, fix) < SHORTEST_TRIP_RADII * thresholds.stop_m:
+    while fix > start and distance_m(logs, start, fix) < SHORTEST_TRIP_RADII * thresholds.stop_m:
         fix -= 1
     return fix > start
 
 
 @inlined
-def _leave_out(logs: Logs, cuts: Cuts, start: int, last: int, places: Ints, outcomes: Bytes) -> None:
+def _leave_out(logs: Logs, cuts: Cuts, start: int, last: int, batch_rows: Ints, outcomes: Bytes) -> None:
     for i in range(start, last + 1):
         if logs.rule[i] == Rule.NO_TRIP:
-            outcomes[places[i]] = Outcome.BETWEEN_TRIPS
+            outcomes[batch_rows[i]] = Outcome.BETWEEN_TRIPS
         else:
-            outcomes[places[i]] = Outcome.STOPPED if cuts.resting[i] else Outcome.TRIP_TOO_SHORT
+            outcomes[batch_rows[i]] = Outcome.STOPPED if cuts.resting[i] else Outcome.TRIP_TOO_SHORT

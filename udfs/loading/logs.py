@@ -1,8 +1,11 @@
 """Logs, and what can become of their fixes.
 
-A log is the fixes of one object in time order, or of one object under one trip id. Every judgement on a fix looks
-only at the fixes near it in its log, never at the data as a whole. That is why the trips are the same whether a
+A log is the fixes of one object in time order, or of one object under one trip id. What happens to a fix depends
+only on the fixes near it in its log, never on the data as a whole. That is why the trips are the same whether a
 log is loaded at once or piece by piece.
+
+The kernels work on a batch of logs. Rejected fixes are removed from a copy of the batch as they are found, and the
+array `batch_rows` gives, for each fix of that copy, its row in the batch. `outcomes` is indexed by those rows.
 """
 
 import math
@@ -27,8 +30,10 @@ class Rule(IntEnum):
 
 
 class Origin(IntEnum):
-    SETTLED = 0  # stored, and here only for its neighbours to be judged by
-    STORED = 1  # stored, and to be judged again
+    """Where a fix of a batch comes from. sql/trips/ writes these as numbers."""
+
+    CONTEXT = 0  # stored already and left as it is; the fixes next to it need it as a neighbour
+    STORED = 1  # stored already, and to be cleaned and cut again
     NEW = 2
 
 
@@ -60,17 +65,17 @@ class Logs(NamedTuple):
 
 
 @inlined
-def apart_m(logs: Logs, fix: int, other: int) -> float:
+def distance_m(logs: Logs, fix: int, other: int) -> float:
     """The distance between two fixes on a flat map, which is close enough to compare with a threshold."""
-    lat = (logs.lat[fix] + logs.lat[other]) / 180  # in right angles
-    cosine = (1 - lat * lat) * (1 - 0.2244 * lat * lat)  # to within 2%, in a tenth of the time
+    lat = (logs.lat[fix] + logs.lat[other]) / 180  # the mean latitude, as a share of 90°
+    cosine = (1 - lat * lat) * (1 - 0.2244 * lat * lat)  # within 2% of math.cos, and ten times as fast
     east, north = wrap_lon(logs.lon[other] - logs.lon[fix]) * cosine, logs.lat[other] - logs.lat[fix]
     return METRES_PER_DEGREE * math.sqrt(east * east + north * north)
 
 
 @inner_kernel
 def lower_median(values: Floats, count: int) -> float:
-    """Of the first few values, which it sorts; 0 if there are none."""
+    """The lower median of the first `count` values, or 0 if there are none. They are sorted in place."""
     for i in range(1, count):
         while i and values[i - 1] > values[i]:
             values[i - 1], values[i] = values[i], values[i - 1]
@@ -79,13 +84,13 @@ def lower_median(values: Floats, count: int) -> float:
 
 
 @kernel
-def copy_kept(logs: Logs, places: Ints, outcomes: Bytes, kept: Logs, kept_places: Ints) -> None:
-    """Copy the fixes that are still kept, with their places among the outcomes. `kept` may be `logs`."""
+def copy_kept(logs: Logs, batch_rows: Ints, outcomes: Bytes, kept: Logs, kept_rows: Ints) -> None:
+    """Copy the fixes that are still kept, with their rows in the batch. `kept` may be `logs`."""
     start = end = 0
     for log in range(1, len(logs.offsets)):
         for i in range(start, logs.offsets[log]):
-            if outcomes[places[i]] == Outcome.KEPT:
+            if outcomes[batch_rows[i]] == Outcome.KEPT:
                 kept.ts[end], kept.lon[end], kept.lat[end] = logs.ts[i], logs.lon[i], logs.lat[i]
-                kept.rule[end], kept.origin[end], kept_places[end] = logs.rule[i], logs.origin[i], places[i]
+                kept.rule[end], kept.origin[end], kept_rows[end] = logs.rule[i], logs.origin[i], batch_rows[i]
                 end += 1
         start, kept.offsets[log] = logs.offsets[log], end

@@ -43,4 +43,4 @@ def _predictions(options: LoadOptions, model: str, k: int, as_of: str | None, co
     from stpme_db.cli.asking import job_on_model
     from stpme_db.loading.predicting import predictions
 
-    return predictions(*job_on_model(con, model, "destinations"), options, k, as_of)
+    return predictions(*job_on_model(con, model, "destinations"), model, options, k, as_of)

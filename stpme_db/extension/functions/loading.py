@@ -4,20 +4,24 @@ import json
 import re
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 from msgspec import Struct
 
 from stpme_db.engine.handles import resolve
 from stpme_db.engine.job import Job
-from stpme_db.engine.names import format_of, is_path, name_parts, quoted
+from stpme_db.engine.names import name_parts, quoted
+from stpme_db.engine.steps import Table
 from stpme_db.extension.calls import decode_options
 from stpme_db.extension.catalog import procedure, row_udf, udf
 from stpme_db.extension.session import Session
 from stpme_db.loading.options import LoadOptions, StoreOptions
+from stpme_db.loading.paths import is_path
+from stpme_db.loading.readers import format_of
 from stpme_db.udfs.arrow_in import read_lists
 from stpme_db.udfs.clock import Clock
 from stpme_db.udfs.errors import UsageError
-from stpme_db.udfs.trajectories import NO_TIME, Trajectories, from_wall_clock
+from stpme_db.udfs.trajectories import NO_TIME, to_utc
 
 MOST_RECENT_FIXES = 5_000_000
 FIX = {"ts": "TIMESTAMPTZ", "lon": "DOUBLE", "lat": "DOUBLE"}
@@ -32,40 +36,29 @@ class Loaded(Struct):
 
 
 @procedure(writes="trips", takes_files=True)
-def load_trips(job: Job, options: StoreOptions) -> list[Loaded]:
-    from stpme_db.loading.reading import Reading
-    from stpme_db.loading.storing import store
-    from stpme_db.loading.target import Target
+def load_trips(job: Job, options: StoreOptions, writer: Job) -> list[Loaded]:
+    from stpme_db.loading.pipeline import load
+    from stpme_db.loading.summary import summary
 
-    job.con.commit()  # any migration; from here on, this job only reads
-    target, reading = Target(job, options), Reading(job, options)
-    target.inform(reading)
-    if is_path(options.source):
-        reading.read_files()
-    else:
-        reading.read_table(job.con.table("source"))
-    if not target.is_added_to:  # a holiday's file or a live feed's batch may have nothing usable in it
-        reading.refuse_if_empty(may_be_unusable=False)
-    with Job(job.con, job.database) as writer:
-        writer.con.begin()
-        outcomes, new, trips, finished = store(reading, writer, target)
-        job.report("Saving")
-        writer.con.commit()
-    made = f"{new:,} new trip{'s' * (new != 1)} in {options.table_name}, where {finished:,} of {trips:,} are finished"
-    kept = Loaded("kept", outcomes.pop("kept"), "; ".join([made, *reading.notes]))
-    left_out = {reason: fixes for reason, fixes in (outcomes | reading.problems).items() if fixes and reason != "empty"}
+    fixes, stored = load(job, writer, options, None if is_path(options.source) else Table("source"))
+    counts = {**stored.outcomes, **fixes.problem_counts}
+    kept = Loaded("kept", counts.pop("kept"), summary(fixes, stored, options.table_name))
+    left_out = {reason: count for reason, count in counts.items() if count and reason != "empty"}
     return [kept, *(Loaded(*row) for row in sorted(left_out.items(), key=lambda row: -row[1]))]
 
 
 @udf("BIGINT", constants=1)
 def stpme_utc_of_wall(clock: int, wall: pa.Array) -> pa.Array:
-    ts = wall.fill_null(NO_TIME).to_numpy()
-    return pa.array(from_wall_clock(Trajectories(ts, ts, ts, ts), resolve(clock, Clock)).ts, mask=ts == NO_TIME)
+    """Wall-clock times as UTC, both in microseconds since 1970."""
+    local = wall.fill_null(NO_TIME).to_numpy()
+    utc = np.empty_like(local)
+    to_utc(resolve(clock, Clock), local, utc)
+    return pa.array(utc, mask=local == NO_TIME)
 
 
 @row_udf("VARCHAR")
 def stpme_table_of_fixes(source: str) -> str:
-    """Only Parquet has the types with which DuckDB can read a file as a table, and guess nothing."""
+    """The source as SQL. Of files only Parquet is allowed, since DuckDB would guess the types of any other."""
     if is_path(source) and format_of(source) != "parquet":
         raise UsageError(
             f"trips_under_way reads a table or a view, and {source} names files; load them with load_trips and give "
@@ -76,7 +69,10 @@ def stpme_table_of_fixes(source: str) -> str:
 
 @row_udf("VARCHAR")
 def stpme_under_way_types(row_type: str, columns: str | None) -> str:
-    """For from_json: an id that is a whole number stays one, and a traj has heading and speed if the source has."""
+    """The types of trips_under_way's columns, in the form that from_json takes.
+
+    An id that is a whole number stays one, and a traj has heading and speed only if the source has either.
+    """
     from stpme_db.loading.columns import candidates, chosen
 
     kinds = {name: str(kind) for name, kind in duckdb.sqltype(row_type).children}
@@ -95,7 +91,8 @@ def stpme_under_way_types(row_type: str, columns: str | None) -> str:
 @udf(f"STRUCT(object_id VARCHAR, traj {TRAJ}, standing_s DOUBLE)[]", constants=3, side_effects=True)
 def stpme_under_way(session: int, database: str, options: str, as_of: pa.Array, rows: pa.Array) -> pa.Array:
     from stpme_db.loading.live import find_trips_under_way
-    from stpme_db.loading.reading import Reading
+    from stpme_db.loading.pipeline import read_fixes
+    from stpme_db.loading.sources import table_source
 
     chosen = decode_options("trips_under_way", LoadOptions, options)
     fixes = read_lists(rows)[1]
@@ -107,8 +104,7 @@ def stpme_under_way(session: int, database: str, options: str, as_of: pa.Array, 
     if not len(fixes):
         return pa.nulls(1)
     with Job(resolve(session, Session).cursor, database) as job:
-        reading = Reading(job, chosen)
-        reading.read_table(job.con.from_arrow(pa.Table.from_struct_array(fixes)))
-        find_trips_under_way(reading, as_of)
-        trips = job.con.table("under_way").select("object_id", "traj", "standing_s").to_arrow_table()
+        source = table_source(job.con.from_arrow(pa.Table.from_struct_array(fixes)), chosen)
+        under_way = find_trips_under_way(job, read_fixes(job, source), as_of)
+        trips = job.con.table(under_way.name).select("object_id", "traj", "standing_s").to_arrow_table()
     return pa.ListArray.from_arrays([0, len(trips)], trips.to_struct_array().combine_chunks())

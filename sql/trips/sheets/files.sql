@@ -1,2 +1,0 @@
--- One row for each file that a glob matches.
-SELECT file FROM glob($pattern) ORDER BY file;

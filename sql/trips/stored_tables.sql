@@ -1,0 +1,71 @@
+-- The tables that load_trips keeps beside each table of trips.
+
+-- step: stpme_trips_tables
+-- One row for each table that load_trips has made in this database. The user may have dropped it since.
+-- defines: stpme_trips_tables
+CREATE TABLE stpme_trips_tables (
+    trips_table VARCHAR,  -- schema.table as SQL would write it, in lower case
+    schema_name VARCHAR,
+    table_name VARCHAR,
+    thresholds VARCHAR  -- the options that it is cut by, where they are not the defaults
+);
+COMMENT ON TABLE stpme_trips_tables IS 'One row for each table of trips that load_trips has made.';
+
+-- step: stpme_loaded_files
+-- One row for each file, table or data frame that load_trips has read, so that it is never read again in another way.
+-- defines: stpme_loaded_files
+CREATE TABLE stpme_loaded_files (
+    trips_table VARCHAR,  -- as in stpme_trips_tables
+    file VARCHAR,
+    first_place UBIGINT,  -- a hash of its earliest position, which tells it from a later file of the same name
+    object_id VARCHAR,  -- the object that it stands for, unless it has a column for that
+    options VARCHAR,  -- those that it was read with, where they are not the defaults
+    layout VARCHAR,  -- its columns and their roles
+    date_order VARCHAR,  -- how dates such as 01/02/2024 were read, if it has any
+    format_version INTEGER  -- of the database, when the file was first read
+);
+COMMENT ON TABLE stpme_loaded_files IS 'One row for each file that load_trips has read, with the options it was read by.';
+
+-- step: stpme_object_zones
+-- One row for each object whose times gave no zone, so that later loads read its clock in the same way.
+-- defines: stpme_object_zones
+CREATE TABLE stpme_object_zones (
+    trips_table VARCHAR,  -- as in stpme_trips_tables
+    object_id VARCHAR,
+    timezone VARCHAR  -- that of its first such load
+);
+COMMENT ON TABLE stpme_object_zones IS 'One row for each object whose times gave no zone, with the zone taken for them.';
+
+-- step: stpme_rejected_fixes
+-- One row for each fix that load_trips read and left out of the trips.
+-- defines: stpme_rejected_fixes
+CREATE TABLE stpme_rejected_fixes (
+    trips_table VARCHAR,  -- as in stpme_trips_tables
+    file VARCHAR,
+    reason VARCHAR,
+    object_id VARCHAR,
+    ts TIMESTAMPTZ,
+    lon DOUBLE,
+    lat DOUBLE,
+    given VARCHAR,  -- the values as the source has them, where one could not be read
+    source_trip_id VARCHAR,
+    heading_deg FLOAT,
+    speed_mps FLOAT,
+    rule VARCHAR  -- where a later load may yet put the fix in a trip, the rule that it comes under
+);
+COMMENT ON TABLE stpme_rejected_fixes IS 'One row for each fix that load_trips left out, with its file and the reason.';
+
+-- step: stpme_seams
+-- One row for each resume point: a time between trips from which a later load can cut a log again. `reach_from` to
+-- `reach_to` are the fixes that decide the cut there. The first fix of a log is always a resume point, with an endless
+-- reach, so a load can fall back to cutting the whole log again.
+-- defines: stpme_seams
+CREATE TABLE stpme_seams (
+    trips_table VARCHAR,
+    object_id VARCHAR,
+    trip_key VARCHAR,  -- the source's trip id, or ''
+    ts TIMESTAMPTZ,
+    reach_from TIMESTAMPTZ,
+    reach_to TIMESTAMPTZ
+);
+COMMENT ON TABLE stpme_seams IS 'Places between trips from which load_trips can take up the log of an object.';

@@ -1,0 +1,69 @@
+-- The table that a load adds to, and what earlier loads have recorded about it. `trips` is that table, and
+-- `$trips_table` is its key in the stpme_ tables.
+
+-- step: schemas
+-- One row for each schema of a database.
+-- parameters: $database
+SELECT lower(schema_name) FROM duckdb_schemas() WHERE database_name = $database;
+
+-- step: columns_of_table
+-- One row for each column of a table or view.
+-- parameters: $database, $schema, $name
+SELECT column_name, data_type
+FROM duckdb_columns()
+WHERE database_name = $database AND lower(schema_name) = lower($schema) AND lower(table_name) = lower($name);
+
+-- step: stored_thresholds
+-- One row if load_trips has made the table, with the options that it is cut by.
+-- reads: stpme_trips_tables
+-- parameters: $trips_table
+SELECT thresholds FROM stpme_trips_tables WHERE trips_table = $trips_table;
+
+-- step: earlier_date_orders
+-- One row for each layout whose files in the table have all had the same order of day and month.
+-- reads: stpme_loaded_files
+-- parameters: $trips_table
+SELECT layout, any_value(date_order)
+FROM stpme_loaded_files
+WHERE trips_table = $trips_table
+GROUP BY layout
+HAVING count(DISTINCT date_order) = 1;
+
+-- step: earlier_timezones
+-- One row for each zone in which earlier loads read the wall-clock times of the new objects, with one of those objects.
+-- reads: fixes, stpme_object_zones
+-- parameters: $trips_table
+SELECT timezone, min(object_id)
+FROM stpme_object_zones
+WHERE trips_table = $trips_table AND object_id IN (SELECT object_id FROM fixes WHERE is_wall)
+GROUP BY timezone
+ORDER BY timezone;
+
+-- step: earlier_fixes
+-- One row for each fix that the table has of the new objects between two times, on a trip or not. A view cannot have
+-- parameters, so they reach it as variables, and it is valid until its step runs again.
+-- reads: trips, fixes, stpme_rejected_fixes
+-- parameters: $trips_table, $first_ts, $last_ts
+-- makes: earlier_fixes
+SET VARIABLE trips_table = $trips_table;
+SET VARIABLE first_ts = $first_ts::BIGINT;
+SET VARIABLE last_ts = $last_ts::BIGINT;
+CREATE TEMP VIEW earlier_fixes AS
+SELECT object_id, coalesce(source_trip_id, '') AS trip_key, epoch_us(ts) AS ts, lon, lat
+FROM (
+    SELECT object_id, source_trip_id, unnest(traj, recursive := true)
+    FROM trips
+    SEMI JOIN (SELECT DISTINCT object_id FROM fixes) USING (object_id)
+    WHERE end_ts >= make_timestamptz(getvariable('first_ts')) AND start_ts <= make_timestamptz(getvariable('last_ts'))
+    UNION ALL BY NAME
+    SELECT object_id, source_trip_id, ts, lon, lat
+    FROM stpme_rejected_fixes
+    WHERE trips_table = getvariable('trips_table') AND rule IS NOT NULL
+)
+WHERE ts BETWEEN make_timestamptz(getvariable('first_ts')) AND make_timestamptz(getvariable('last_ts'));
+
+-- step: no_earlier_fixes
+-- No rows, with the columns of `earlier_fixes`, for when there is no table to add to.
+-- reads: fixes
+-- makes: earlier_fixes
+CREATE TEMP VIEW earlier_fixes AS SELECT object_id, trip_key, ts, lon, lat FROM fixes LIMIT 0;

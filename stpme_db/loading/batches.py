@@ -1,0 +1,121 @@
+"""A batch of sorted fixes goes through the kernels, and comes out as Arrow tables."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from stpme_db.udfs.arrow_out import lists, structs, timestamps
+from stpme_db.udfs.loading.cuts import Link, Thresholds
+from stpme_db.udfs.loading.logs import OUTCOMES, RULES, Logs, Origin, Outcome, Rule
+from stpme_db.udfs.loading.segmentation import segment
+
+MOTION = ["heading_deg", "speed_mps"]
+
+
+class Batch:
+    """Fixes in the order of their logs, cleaned and cut.
+
+    The last log may go on in the next batch. So unless the batch `is_last`, its results end at that log's last resume
+    point, and `carried` gives the rest.
+    """
+
+    def __init__(self, fixes: pa.RecordBatch, thresholds: Thresholds, files: pa.Array, *, is_last: bool) -> None:
+        self._fixes, self._files = fixes, files
+        columns = (np.require(fixes[name].to_numpy(), requirements="W") for name in Logs._fields[1:])
+        self._logs = logs = Logs(_log_offsets(fixes), *columns)
+        self._outcomes, self._trips, self._points, self.zigzags = segment(logs, thresholds)
+        self._end = self._carry_from = len(fixes) if is_last else int(logs.offsets[-2])
+        if not is_last and len(self._points.at) and self._points.at[-1] > self._end:
+            self._end += int(
+                np.searchsorted(logs.ts[self._end :], logs.ts[self._points.at[-1]])
+            )  # before its duplicates
+            self._carry_from = int(self._points.reach_from[-1])
+        self._is_reported = logs.origin != Origin.CONTEXT
+        self._is_reported[self._end :] = False
+
+    def carried(self) -> pa.RecordBatch:
+        """The fixes that the next batch must start with: the last log's, from the reach of its last resume point."""
+        origin = self._logs.origin[self._carry_from :].copy()
+        origin[: self._end - self._carry_from] = Origin.CONTEXT
+        rest = self._fixes.slice(self._carry_from)
+        return rest.set_column(rest.schema.get_field_index("origin"), "origin", pa.array(origin))
+
+    def counts(self) -> NDArray[np.int64]:
+        """How many new fixes have each Outcome."""
+        is_new = self._logs.origin[: self._end] == Origin.NEW
+        return np.bincount(self._outcomes[: self._end][is_new], minlength=len(Outcome))
+
+    def trips(self) -> pa.Table:
+        logs = self._logs
+        first, last, sizes, ending, silent_ts = (of[self._trips.last < self._end] for of in self._trips)
+        kept, rule = np.flatnonzero(self._is_reported & (self._outcomes == Outcome.KEPT)), logs.rule[first]
+        rule = np.where(rule >= Rule.TRIP_ID, logs.rule[last], rule)  # the last fix says whether it is finished
+        fields = {"ts": timestamps(logs.ts[kept]), "lon": logs.lon[kept], "lat": logs.lat[kept]}
+        fields |= {name: values.cast(pa.float64()) for name, values in self._motion(kept).items()}
+        ends_with_log = (ending == Link.LOG_ENDS) & ((rule == Rule.TRIP_ID) | (rule == Rule.TRACK))
+        return pa.table(
+            self._ids(first)
+            | {
+                "traj": lists(np.append(0, np.cumsum(sizes)), structs(**fields)),
+                "finished": ((ending == Link.ARRIVED) | ends_with_log) & (rule != Rule.UNFINISHED),
+                "start_ts": timestamps(logs.ts[first]),
+                "end_ts": timestamps(logs.ts[last]),
+                "rule": pa.array(RULES).take(rule),
+                "file": self._files.take(self._fixes["file"].take(last)),
+                "ends_log": ending == Link.LOG_ENDS,
+                "silent_ts": timestamps(silent_ts),
+            }
+        )
+
+    def rejects(self) -> pa.Table:
+        """The fixes that are on no trip. A duplicate has no rule, since no later load can put it on one."""
+        logs, outcomes = self._logs, self._outcomes
+        rows = np.flatnonzero(self._is_reported & (outcomes != Outcome.KEPT))
+        is_duplicate = outcomes[rows] == Outcome.DUPLICATE
+        return pa.table(
+            self._ids(rows)
+            | self._motion(rows)
+            | {
+                "file": pa.DictionaryArray.from_arrays(self._fixes["file"].take(rows), self._files),
+                "reason": pa.DictionaryArray.from_arrays(outcomes[rows], OUTCOMES),
+                "ts": timestamps(logs.ts[rows]),
+                "lon": logs.lon[rows],
+                "lat": logs.lat[rows],
+                "rule": pa.DictionaryArray.from_arrays(pa.array(logs.rule[rows], mask=is_duplicate), RULES),
+            }
+        )
+
+    def resume_points(self) -> pa.Table:
+        """Those that the kernels found, and the first fix of each log, whose reach is NULL."""
+        ts, starts = self._logs.ts, self._logs.offsets[:-1]
+        starts = starts[self._is_reported[starts]]
+        at, reach_from, reach_to = (np.append(of, starts) for of in self._points)
+        is_start = np.arange(len(at)) >= len(self._points.at)
+        return pa.table(
+            {
+                "object_id": self._fixes["object_id"].take(at),
+                "trip_key": self._fixes["trip_key"].take(at),
+                "ts": timestamps(ts[at]),
+                "reach_from": timestamps(pa.array(ts[reach_from], mask=is_start)),
+                "reach_to": timestamps(pa.array(ts[reach_to], mask=is_start)),
+            }
+        )
+
+    def _ids(self, rows: NDArray[Any]) -> dict[str, Any]:
+        keys = self._fixes["trip_key"].take(rows)
+        return {
+            "object_id": self._fixes["object_id"].take(rows),
+            "source_trip_id": pc.if_else(pc.equal(keys, ""), None, keys),
+        }
+
+    def _motion(self, rows: NDArray[Any]) -> dict[str, pa.Array]:
+        return {name: self._fixes[name].take(rows) for name in MOTION if name in self._fixes.schema.names}
+
+
+def _log_offsets(fixes: pa.RecordBatch) -> NDArray[np.int64]:
+    differs = [pc.not_equal(fixes[name][1:], fixes[name][:-1]) for name in ("object_id", "trip_key")]
+    starts = pc.indices_nonzero(pc.or_(*differs)).to_numpy().astype(np.int64) + 1
+    return np.concatenate([[0], starts, [len(fixes)]])

@@ -1,0 +1,53 @@
+"""The stages of a load, in order."""
+
+from functools import partial
+
+from stpme_db.engine.job import Job
+from stpme_db.engine.steps import Table
+from stpme_db.loading.cleaning import Fixes, clean, refuse_if_empty
+from stpme_db.loading.cutting import cut
+from stpme_db.loading.layouts import SourceLayout
+from stpme_db.loading.options import StoreOptions
+from stpme_db.loading.overlap import resolve_overlap
+from stpme_db.loading.parsing import ParsedLayout, parse, start_parsing
+from stpme_db.loading.roles import identify_columns
+from stpme_db.loading.sources import Source, find_source, process_layout, read_rows, table_source
+from stpme_db.loading.storing import Stored, store
+from stpme_db.loading.target import Target, find_target
+
+
+def load(job: Job, writer: Job, options: StoreOptions, table: Table | None) -> tuple[Fixes, Stored]:
+    """Add the trips in `table`, or else in the files that the options name, to the table `options.table_name`.
+
+    `writer` has the load's one transaction and makes every change. `job` only reads, and is in no transaction: a
+    failed attempt to read a file would abort one, and a cursor cannot write while it streams the sorted fixes.
+    """
+    target = find_target(writer, options)
+    source = table_source(job.con.table(table.name), options) if table else find_source(job, options)
+    fixes = read_fixes(job, source, target=target)
+    if not target.is_added_to:  # a later load may have nothing usable in it, such as the file of a holiday
+        refuse_if_empty(fixes, allow_unusable=False)
+    overlap = resolve_overlap(job, writer, fixes, target)
+    with_motion = target.has_motion if target.is_added_to else fixes.has_motion
+    batches = cut(job, fixes, overlap.reopened, with_motion=with_motion)
+    return fixes, store(job, writer, batches, fixes, overlap, target)
+
+
+def read_fixes(job: Job, source: Source, *, target: Target | None = None, model_timezone: str | None = None) -> Fixes:
+    """The stages from "read rows" to "clean", which trips_under_way and `stpme predict` share with a load.
+
+    Where times are ambiguous, they are read as earlier loads into `target` read them, or in a model's zone.
+    """
+    table = start_parsing(job)
+
+    def identify_and_parse(layout: SourceLayout, first_file: int) -> ParsedLayout:
+        roles = identify_columns(layout, source.options)
+        return parse(job, source, layout, roles, target, into=table, first_file=first_file)
+
+    parsed: list[ParsedLayout] = []
+    files_done = 0
+    for layout in read_rows(job, source):
+        stages = partial(identify_and_parse, first_file=files_done)
+        parsed.append(process_layout(job, source, layout, stages, files_done))
+        files_done += len(layout.files)
+    return clean(job, source, parsed, table, target, model_timezone)
