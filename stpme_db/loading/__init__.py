@@ -4,7 +4,7 @@ stage             module      gives         helped by
 find files        sources     Source        paths, objects
 read rows         readers/    SourceLayout  layouts
 identify columns  roles       Roles         columns
-parse             parsing     ParsedLayout  times, speeds, checks
+parse             parsing     Parsed        times, speeds, checks
 clean             cleaning    Fixes         timezones, objects, checks
 cut               cutting     Batch         batches, and the kernels in udfs/loading/
 store             storing     Stored        target, overlap

@@ -29,9 +29,8 @@ class Batch:
         self._outcomes, self._trips, self._points, self.zigzags = segment(logs, thresholds)
         self._end = self._carry_from = len(fixes) if is_last else int(logs.offsets[-2])
         if not is_last and len(self._points.at) and self._points.at[-1] > self._end:
-            self._end += int(
-                np.searchsorted(logs.ts[self._end :], logs.ts[self._points.at[-1]])
-            )  # before its duplicates
+            resume_ts = logs.ts[self._points.at[-1]]  # searching by time keeps that fix with its duplicates
+            self._end += int(np.searchsorted(logs.ts[self._end :], resume_ts))
             self._carry_from = int(self._points.reach_from[-1])
         self._is_reported = logs.origin != Origin.CONTEXT
         self._is_reported[self._end :] = False

@@ -11,7 +11,7 @@ from stpme_db.engine.job import Job
 from stpme_db.engine.steps import SqlFile, Table
 from stpme_db.loading import checks, timezones
 from stpme_db.loading.objects import object_of_file, objects_of
-from stpme_db.loading.parsing import ParsedLayout
+from stpme_db.loading.parsing import Parsed, ParsedLayout
 from stpme_db.loading.sources import Source
 from stpme_db.loading.speeds import MPS
 from stpme_db.loading.target import Target, earlier_timezone
@@ -70,27 +70,24 @@ class Fixes:
 
 
 def clean(
-    job: Job,
-    source: Source,
-    layouts: Sequence[ParsedLayout],
-    parsed: Table,
-    target: Target | None,
-    model_timezone: str | None,
+    job: Job, source: Source, parsed: Parsed, *, target: Target | None = None, model_timezone: str | None = None
 ) -> Fixes:
-    files, objects_of_files = _settle_objects(job, source, layouts, parsed)
+    """Times with no zone are read in a model's zone if one is given, or as earlier loads into `target` read them."""
+    table, layouts = parsed.table, parsed.layouts
+    files, objects_of_files = _settle_objects(job, source, layouts, table)
 
-    extent = job.row(CLEANING.extent, fixes=parsed)
+    extent = job.row(CLEANING.extent, fixes=table)
     span, has_wall_times = (extent["first_ts"], extent["last_ts"]), extent["wall_fixes"] > 0
     if extent["are_dates"] and extent["first_ts"] < extent["last_ts"]:
         raise UsageError("the times are dates alone; name the time of day with columns := {date: '…', ts: '…'}")
-    places = job.rows(CLEANING.busiest_places, fixes=parsed, every=extent["fixes"] // PLACE_SAMPLE + 1)
+    places = job.rows(CLEANING.busiest_places, fixes=table, every=extent["fixes"] // PLACE_SAMPLE + 1)
     if places and not model_timezone:  # a model reports trips far from its region itself
-        checks.refuse_swapped(job, parsed, places, layouts[0].roles)
+        checks.refuse_swapped(job, table, places, layouts[0].roles)
 
     timezone = (
         source.options.timezone
         or model_timezone
-        or (earlier_timezone(job, target, parsed) if has_wall_times else None)
+        or (earlier_timezone(job, target, table) if has_wall_times else None)
         or (timezone_at(*places[0]) if places else "UTC")
     )
     clock, offset = UTC_CLOCK, None
@@ -100,20 +97,18 @@ def clean(
                 timezones.refuse_other_zone(layout.roles, timezone, extent["first_ts"])
         clock = clock_of(timezone)
         offset = timezones.steady_offset(clock, *span)
-        timezones.settle_repeated_hours(job, parsed, target, clock, *span)
+        timezones.settle_repeated_hours(job, table, target, clock, *span)
 
     mps = [MPS[file.layout.speed_unit] if file.layout.speed_unit else None for file in files]
-    in_utc = job.make(
-        CLEANING.utc_fixes, fixes=parsed, clock=job.register(clock), steady_offset=offset, mps_by_file=mps
-    )
+    in_utc = job.make(CLEANING.utc_fixes, fixes=table, clock=job.register(clock), steady_offset=offset, mps_by_file=mps)
     return Fixes(
-        parsed=parsed,
+        parsed=table,
         in_utc=in_utc,
         usable=job.make(CLEANING.usable_fixes, utc_fixes=in_utc),
         usable_count=extent["fixes"],
-        problem_counts=dict(job.rows(CLEANING.problem_counts, fixes=parsed)),
+        problem_counts=dict(job.rows(CLEANING.problem_counts, fixes=table)),
         source=source,
-        layouts=tuple(layouts),
+        layouts=layouts,
         files=files,
         objects_of_files=objects_of_files,
         busiest_place=places[0] if places else None,

@@ -37,6 +37,12 @@ class ParsedLayout:
     speed_unit: str | None  # if there are speeds and their unit is known
 
 
+@dataclass(frozen=True)
+class Parsed:
+    table: Table  # a row for each fix: see the step empty_fixes in sql/trips/parsing.sql
+    layouts: tuple[ParsedLayout, ...]  # the table's column `file` numbers their files in this order
+
+
 def start_parsing(job: Job) -> Table:
     """Create the macros that parse values, and return an empty table of fixes."""
     job.run(MACROS.value_macros)

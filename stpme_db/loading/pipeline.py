@@ -1,5 +1,6 @@
 """The stages of a load, in order."""
 
+from collections.abc import Iterable
 from functools import partial
 
 from stpme_db.engine.job import Job
@@ -9,7 +10,7 @@ from stpme_db.loading.cutting import cut
 from stpme_db.loading.layouts import SourceLayout
 from stpme_db.loading.options import StoreOptions
 from stpme_db.loading.overlap import resolve_overlap
-from stpme_db.loading.parsing import ParsedLayout, parse, start_parsing
+from stpme_db.loading.parsing import Parsed, ParsedLayout, parse, start_parsing
 from stpme_db.loading.roles import identify_columns
 from stpme_db.loading.sources import Source, find_source, process_layout, read_rows, table_source
 from stpme_db.loading.storing import Stored, store
@@ -24,30 +25,35 @@ def load(job: Job, writer: Job, options: StoreOptions, table: Table | None) -> t
     """
     target = find_target(writer, options)
     source = table_source(job.con.table(table.name), options) if table else find_source(job, options)
-    fixes = read_fixes(job, source, target=target)
+    layouts = read_rows(job, source)
+    parsed = _identify_and_parse(job, source, layouts, target)
+    fixes = clean(job, source, parsed, target=target)
     if not target.is_added_to:  # a later load may have nothing usable in it, such as the file of a holiday
         refuse_if_empty(fixes, allow_unusable=False)
     overlap = resolve_overlap(job, writer, fixes, target)
     with_motion = target.has_motion if target.is_added_to else fixes.has_motion
     batches = cut(job, fixes, overlap.reopened, with_motion=with_motion)
-    return fixes, store(job, writer, batches, fixes, overlap, target)
+    stored = store(job, writer, batches, fixes, overlap, target)
+    return fixes, stored
 
 
-def read_fixes(job: Job, source: Source, *, target: Target | None = None, model_timezone: str | None = None) -> Fixes:
-    """The stages from "read rows" to "clean", which trips_under_way and `stpme predict` share with a load.
+def read_fixes(job: Job, source: Source, *, model_timezone: str | None = None) -> Fixes:
+    """The stages from "read rows" to "clean" with no table to add to, for trips_under_way and `stpme predict`."""
+    parsed = _identify_and_parse(job, source, read_rows(job, source), target=None)
+    return clean(job, source, parsed, model_timezone=model_timezone)
 
-    Where times are ambiguous, they are read as earlier loads into `target` read them, or in a model's zone.
-    """
+
+def _identify_and_parse(job: Job, source: Source, layouts: Iterable[SourceLayout], target: Target | None) -> Parsed:
+    """These two stages run once for each layout, and are repeated together if it must be read in another way."""
     table = start_parsing(job)
 
-    def identify_and_parse(layout: SourceLayout, first_file: int) -> ParsedLayout:
+    def both_stages(layout: SourceLayout, first_file: int) -> ParsedLayout:
         roles = identify_columns(layout, source.options)
         return parse(job, source, layout, roles, target, into=table, first_file=first_file)
 
-    parsed: list[ParsedLayout] = []
+    done: list[ParsedLayout] = []
     files_done = 0
-    for layout in read_rows(job, source):
-        stages = partial(identify_and_parse, first_file=files_done)
-        parsed.append(process_layout(job, source, layout, stages, files_done))
+    for layout in layouts:
+        done.append(process_layout(job, source, layout, partial(both_stages, first_file=files_done), files_done))
         files_done += len(layout.files)
-    return clean(job, source, parsed, table, target, model_timezone)
+    return Parsed(table, tuple(done))
