@@ -12,7 +12,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from stpme_db.udfs.jit.cache import keep_on_disk
+from stpme_db.udfs.jit.cache import KernelCache
 from stpme_db.udfs.jit.inner import as_part_of_callers
 
 Ints = NDArray[np.int64]
@@ -32,8 +32,8 @@ def compiler(**options: Any) -> Callable[[F], F]:
     def compile_lazily(function: F) -> F:
         if numba.config.DISABLE_JIT:
             return function
-        compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
-        keep_on_disk(compiled)
+        compiled: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+        compiled._cache = KernelCache(function)
         return cast(F, compiled)
 
     return compile_lazily
