@@ -22,7 +22,6 @@ from stpme_db.udfs.clock import SECOND
 from stpme_db.udfs.geo import distance_m
 from stpme_db.udfs.grid import OUTSIDE, Grid, Places, locate
 from stpme_db.udfs.jit import Floats, inner_kernel
-from stpme_db.udfs.jit.by_reference import by_reference
 from stpme_db.udfs.trajectories import Trajectories
 
 # The inputs of the regressions, in the order in which the kernels below write them. Weights are stored under these
@@ -82,7 +81,6 @@ WEIGHT_NAMES = dict(
 )
 
 
-@by_reference
 class Calibration(NamedTuple):
     is_fitted: bool  # if not, the counts answer as they are
     weights: Weights
@@ -91,7 +89,6 @@ class Calibration(NamedTuple):
     log_visits: Floats  # the same for the steps into each state cell
 
 
-@by_reference
 class Inputs(NamedTuple):
     """Where the regressions' inputs are written. Predicting reuses one row; fitting keeps a row for each answer."""
 

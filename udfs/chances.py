@@ -7,14 +7,12 @@ import numpy as np
 
 from stpme_db.udfs.grid import OUTSIDE
 from stpme_db.udfs.jit import Float32s, Floats, Ints, kernel
-from stpme_db.udfs.jit.by_reference import by_reference
 
 ENOUGH_CHANCE = 0.98  # the point and the radius are taken from cells that hold at least this much
 RADIUS_HOLDS = 0.7  # of the counted chances. Smoothing widens their tails, so COVERAGE of them would hold too often.
 SPARE = 2  # cells that a method lists beyond the k asked for, since calibration looks at the three likeliest
 
 
-@by_reference
 class Chances(NamedTuple):
     """Working space for one trip at a time. `chance` and `log_s` are by cell.
 

@@ -24,7 +24,6 @@ from stpme_db.udfs.errors import Problem
 from stpme_db.udfs.grid import Places
 from stpme_db.udfs.hashing import object_key
 from stpme_db.udfs.jit import Bytes, Ints, Records, inner_kernel
-from stpme_db.udfs.jit.by_reference import by_reference
 from stpme_db.udfs.trajectories import NO_TIME, Scratch, Trajectories, all_clean, clean_into, empty_scratch, to_utc
 
 # The finished rows, with the fields of the SQL functions in their order. `problem` is a Problem, and times are
@@ -68,7 +67,6 @@ class Queries(NamedTuple):
     object_texts: Bytes  # UTF-8; a NULL is no text
 
 
-@by_reference
 class Scope(NamedTuple):
     """What the shared steps need to know of a model."""
 
@@ -77,7 +75,6 @@ class Scope(NamedTuple):
     places: Places  # of the grid whose cells are ranked
 
 
-@by_reference
 class RankingBatch(NamedTuple):
     """One call of predict_destination or predict_next_cell. Query i gets the `rows` from `offsets[i]` to the next."""
 
@@ -89,7 +86,6 @@ class RankingBatch(NamedTuple):
     rows: Records
 
 
-@by_reference
 class ArrivalBatch(NamedTuple):
     """One call of estimate_arrival. Each query gets one of the `rows`."""
 

@@ -1,7 +1,7 @@
 """How kernels are compiled and cached, and the array types they take.
 
 Kernels are serial and release the GIL: DuckDB supplies the threads, and numba's own would abort the
-process inside a UDF. All that leans on numba's internals is in this folder.
+process inside a UDF. All use of numba's internals is in this folder, and docs/architecture.md says what each gains.
 """
 
 from collections.abc import Callable
@@ -43,7 +43,7 @@ def compiler(**options: Any) -> Callable[[F], F]:
 kernel = compiler(_nrt=False)
 # The same, free to reorder floating-point sums so that loops use SIMD.
 simd_kernel = compiler(_nrt=False, fastmath={"reassoc", "contract", "nsz", "arcp"})
-# For what runs once a fix: a call would copy every array's header.
+# For a helper that runs once for each fix, where a call would copy every array's header.
 inlined = compiler(_nrt=False, no_cpython_wrapper=True, forceinline=True)
 allocating_kernel = compiler()
 
@@ -60,12 +60,12 @@ def bound(function: Callable[..., None], *model: object) -> Callable[..., None]:
     """
     if numba.config.DISABLE_JIT:
         return partial(function, *model)
-    entrance = None
+    compiled = None
 
     def call(*arguments: object) -> None:
-        nonlocal entrance
-        entrance = entrance or cast(Any, function).compile(tuple(map(numba.typeof, model + arguments)))
-        entrance(*model, *arguments)
+        nonlocal compiled
+        compiled = compiled or cast(Any, function).compile(tuple(map(numba.typeof, model + arguments)))
+        compiled(*model, *arguments)
 
     return call
 

@@ -24,7 +24,10 @@ def as_part_of_callers(function: Callable[..., Any]) -> Any:
 
 
 def _widened(kind: Any) -> Any:
-    """numba would compile a function anew for each width of a number, and for each literal."""
+    """The 64-bit type of a number, and the plain type of a literal.
+
+    Kernels rely on this: a float32 read from a model is float64 in a helper's arithmetic and in what it returns.
+    """
     if isinstance(kind, types.Integer | types.Float):
         return types.int64 if isinstance(kind, types.Integer) else types.float64
     return types.unliteral(kind)
@@ -32,13 +35,13 @@ def _widened(kind: Any) -> Any:
 
 class _InnerCompiler(Compiler):
     def __init__(self, typing: Any, target: Any, _: Any, *others: Any) -> None:
-        super().__init__(typing, target, _Unfinished(target.codegen(), "inner"), *others)
+        super().__init__(typing, target, _LinkOnlyLibrary(target.codegen(), "inner"), *others)
 
 
-class _Unfinished(JITCodeLibrary):
-    """Code that is only ever linked into other code."""
+class _LinkOnlyLibrary(JITCodeLibrary):
+    """Code that is only linked into its callers, and so is neither optimised nor made machine code by itself."""
 
-    codegen = SimpleNamespace(set_env=lambda *_: None)  # it has no place in memory for numba to write to
+    codegen = SimpleNamespace(set_env=lambda *_: None)  # numba would write to its address, and it has none
 
     def _optimize_final_module(self) -> None:
         pass

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from stpme_db.udfs.clock import Clock
 from stpme_db.udfs.jit import Float32s, Records
-from stpme_db.udfs.jit.by_reference import by_reference
 from stpme_db.udfs.roads.nearby import Nearby
 from stpme_db.udfs.roads.network import Network
 
@@ -13,7 +12,6 @@ VARIANTS = ("full", "recorded_speed", "shortest_path", "no_personalisation")
 FULL, RECORDED_SPEED, SHORTEST_PATH, NO_PERSONALISATION = range(len(VARIANTS))
 
 
-@by_reference
 class Roads(NamedTuple):
     network: Network
     nearby: Nearby

@@ -6,14 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from stpme_db.udfs.jit import Int32s, Records, inner_kernel, kernel
-from stpme_db.udfs.jit.by_reference import by_reference
 from stpme_db.udfs.roads.space import apart_m, between, point_of
 
 CUBE_M = 128.0
 STRIDE_M = 24.0  # a segment is filed under the cubes of points this far apart
 
 
-@by_reference
 class Nearby(NamedTuple):
     """A segment is known by its first vertex."""
 

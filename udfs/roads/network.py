@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from stpme_db.udfs.jit import Bools, Bytes, Float32s, Floats, Int32s, Ints, Records, inner_kernel, kernel
-from stpme_db.udfs.jit.by_reference import by_reference
 from stpme_db.udfs.roads.space import XYZ, Point, apart_m, bearing, between, place, point_of, to_point
 
 MIN_EDGE_M = 0.1
@@ -55,7 +54,6 @@ class Edges(NamedTuple):
     lon_lat: Floats
 
 
-@by_reference
 class Network(NamedTuple):
     links: Records
     vertices: Records

@@ -5,10 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stpme_db.udfs.jit import Bools, Floats, Ints, read_only
-from stpme_db.udfs.jit.by_reference import by_reference
 
 
-@by_reference
 class Tracks(NamedTuple):
     """Clean trajectories. `heading_deg` and `speed_mps` are NaN where unknown, or empty if all are."""
 

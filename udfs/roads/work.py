@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from stpme_db.udfs.jit import Int32s, Ints, Records
-from stpme_db.udfs.jit.by_reference import by_reference
 from stpme_db.udfs.roads.space import XYZ
 
 NONE = -1
@@ -49,7 +48,6 @@ STATE = _record(
 )
 
 
-@by_reference
 class Work(NamedTuple):
     state: Records
     fixes: Records

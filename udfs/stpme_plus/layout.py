@@ -10,7 +10,6 @@ import numpy as np
 
 from stpme_db.udfs.grid import Places
 from stpme_db.udfs.jit import Float32s, Int32s, Ints, Records
-from stpme_db.udfs.jit.by_reference import by_reference
 from stpme_db.udfs.jit.lanes import LANES, aligned_zeros
 from stpme_db.udfs.sequences import StateSpace
 
@@ -333,7 +332,6 @@ class Calibration(NamedTuple):
     is_by_the_clock: bool = True  # if not, the model never saw a trip that was over, and its rows have no bounds
 
 
-@by_reference
 class Model(NamedTuple):
     setting: Setting
     ends: Records  # END, for each destination cell

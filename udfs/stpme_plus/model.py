@@ -6,7 +6,6 @@ import numpy as np
 
 from stpme_db.udfs.grid import Places
 from stpme_db.udfs.jit import Float32s, Floats, Int32s, Ints, Records
-from stpme_db.udfs.jit.by_reference import by_reference
 from stpme_db.udfs.jit.lanes import LANES
 from stpme_db.udfs.stpme_plus.approach import empty_approaches
 from stpme_db.udfs.stpme_plus.destination import cell_facts, work_space
@@ -24,7 +23,6 @@ PAIRS = 5 * BLOCK  # of a trip and a ranked cell; a larger k makes the block sma
 TIMED_CELLS = 4  # the likeliest, whose times go into an estimate
 
 
-@by_reference
 class Work(NamedTuple):
     """Room for a block, which one thread uses at a time."""
 
