@@ -3,6 +3,7 @@
 import gc
 import subprocess
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
@@ -10,6 +11,8 @@ import pytest
 from trips import model_tables, rows, value
 
 import stpme_db
+from stpme_db.destinations.predictors import DestinationPredictor
+from stpme_db.engine.handles import resolve
 
 GUESSES = "SELECT trip_id, estimate_arrival(trip_prefix(traj, 0.5)) FROM trips ORDER BY trip_id LIMIT 50"
 
@@ -143,3 +146,16 @@ def test_queries_during_retraining_see_one_model_or_the_other(file):
     assert len(versions) == 2
     assert seen
     assert seen <= versions
+
+
+def test_connections_share_a_model_and_a_replaced_version_is_freed(file):
+    loaded = "SELECT stpme_load('destination', 'default')"
+    with registered(file) as first, registered(file) as second:
+        assert value(first, loaded) == value(second, loaded)
+        old = weakref.ref(resolve(value(first, loaded), DestinationPredictor))
+        stpme_db.train_model(first, method="stpme", timeslots=3)
+        assert resolve(value(first, loaded), DestinationPredictor) is not old()
+        assert old() is not None  # the second connection has not yet asked again
+        assert value(first, loaded) == value(second, loaded)
+        gc.collect()
+        assert old() is None
