@@ -7,6 +7,7 @@ import numpy as np
 
 from stpme_db.udfs.grid import OUTSIDE
 from stpme_db.udfs.jit import Float32s, Floats, Ints, kernel
+from stpme_db.udfs.least_miss import empty_plane
 
 ENOUGH_CHANCE = 0.98  # the point and the radius are taken from cells that hold at least this much
 RADIUS_HOLDS = 0.7  # of the counted chances. Smoothing widens their tails, so COVERAGE of them would hold too often.
@@ -52,7 +53,7 @@ class Estimate(NamedTuple):
 
 def empty_chances(cells: int, marks: int = 0) -> Chances:
     listed = np.empty(cells + 1, np.int64)  # a kernel writes a cell at the end before it knows whether to keep it
-    plane = np.empty((4, cells), np.float32)
+    plane = empty_plane(cells)
     return Chances(listed, np.zeros(cells), np.zeros(cells), np.empty(cells), plane, np.zeros(marks, np.int64))
 
 

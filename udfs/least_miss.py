@@ -2,51 +2,70 @@
 
 import math
 
+import numpy as np
+
 from stpme_db.udfs.answers import COVERAGE
 from stpme_db.udfs.geo import METRES_PER_DEGREE, metres_per_degree_east, wrap_lon
 from stpme_db.udfs.grid import Places
-from stpme_db.udfs.jit import Float32s, Floats, Ints, simd_kernel
+from stpme_db.udfs.jit import Float32s, Floats, Ints, inner_kernel, kernel
+from stpme_db.udfs.jit.lanes import LANES, load, maximum, repeat, sqrt, store, total
 
-WEISZFELD_ROUNDS = 12
+WEISZFELD_ROUNDS, SETTLED_M = 12, 0.1
 BISECTION_ROUNDS = 10
+X, Y, BLUR, WEIGHT = range(4)  # the rows of a plane; the blur is a squared spread
 
 
-@simd_kernel
+def empty_plane(cells: int) -> Float32s:
+    """Room for `least_miss` to work on up to so many cells."""
+    return np.empty((4, cells + LANES), np.float32)
+
+
+@kernel
 def least_miss(
-    places: Places, cells: Ints, chances: Floats, work: Float32s, held: float = COVERAGE
+    places: Places, cells: Ints, chances: Floats, plane: Float32s, held: float = COVERAGE
 ) -> tuple[float, float, float]:
     """The (lon, lat) with the least expected miss, and the radius around it that holds a share `held` of the chances.
 
-    This is the geometric median, by Weiszfeld's iteration from the first cell, which should be a likely one.
-    `work` has four rows, each at least as long as `cells`.
+    This is the geometric median, by Weiszfeld's iteration from the mean. The first cell should be a likely one.
     """
-    lon, lat = places.lon[cells[0]], places.lat[cells[0]]
+    lon, lat, count = places.lon[cells[0]], places.lat[cells[0]], len(cells)
     east = metres_per_degree_east(lat)
-    x, y, blur, weight = work[0], work[1], work[2], work[3]
-    for i, cell in enumerate(cells):
-        x[i], y[i] = wrap_lon(places.lon[cell] - lon) * east, (places.lat[cell] - lat) * METRES_PER_DEGREE
-        blur[i], weight[i] = places.spread_m[cell] ** 2 + 1, chances[i]
-    at_x = at_y = zero = x[0]
+    for row in (X, Y, BLUR, WEIGHT):  # the lanes that the last cells leave empty
+        store(plane, row, count // LANES * LANES, 1.0 if row == BLUR else 0.0)
+    for i in range(count):
+        cell = cells[i]
+        plane[X, i], plane[Y, i] = wrap_lon(places.lon[cell] - lon) * east, (places.lat[cell] - lat) * METRES_PER_DEGREE
+        plane[BLUR, i], plane[WEIGHT, i] = places.spread_m[cell] ** 2 + 1, chances[i]
+    at_x = at_y = 0.0
     for round_ in range(WEISZFELD_ROUNDS):
-        sum_x = sum_y = total = zero
-        for i in range(len(cells)):
-            pull = weight[i] / math.sqrt((x[i] - at_x) ** 2 + (y[i] - at_y) ** 2 + blur[i]) if round_ else weight[i]
-            sum_x, sum_y, total = sum_x + pull * x[i], sum_y + pull * y[i], total + pull
-        at_x, at_y = sum_x / total, sum_y / total
-    for i in range(len(cells)):
-        x[i] = (x[i] - at_x) ** 2 + (y[i] - at_y) ** 2
-    radius_m = _radius_m(x[: len(cells)], blur, weight, held)
-    return wrap_lon(lon + at_x / east), lat + at_y / METRES_PER_DEGREE, radius_m
+        sum_x, sum_y, pulls = repeat(0), repeat(0), repeat(0)
+        for i in range(0, count, LANES):
+            x, y, pull = load(plane, X, i) - at_x, load(plane, Y, i) - at_y, load(plane, WEIGHT, i)
+            if round_:
+                pull /= sqrt(x * x + y * y + load(plane, BLUR, i))
+            sum_x, sum_y, pulls = sum_x + pull * x, sum_y + pull * y, pulls + pull
+        step_x, step_y = total(sum_x) / total(pulls), total(sum_y) / total(pulls)
+        at_x, at_y = at_x + step_x, at_y + step_y
+        if round_ and abs(step_x) + abs(step_y) < SETTLED_M:
+            break
+    return wrap_lon(lon + at_x / east), lat + at_y / METRES_PER_DEGREE, _radius_m(plane, count, at_x, at_y, held)
 
 
-@simd_kernel
-def _radius_m(squares: Float32s, blur: Float32s, weight: Float32s, held: float) -> float:
+@inner_kernel
+def _radius_m(plane: Float32s, count: int, at_x: float, at_y: float, held: float) -> float:
     """Bisect on a log scale. Within a cell, the squared miss is taken as even up to twice the squared spread."""
-    low, high = 1.0, 2e7
+    weights, low, high = repeat(0), 1.0, 2e7
+    for i in range(0, count, LANES):
+        x, y = load(plane, X, i) - at_x, load(plane, Y, i) - at_y
+        store(plane, X, i, x * x + y * y)
+        store(plane, Y, i, 0.5 / load(plane, BLUR, i))
+        weights += load(plane, WEIGHT, i)
+    most_beyond = (1 - held) * total(weights)
     for _ in range(BISECTION_ROUNDS):
-        radius_m, within, total = math.sqrt(low * high), 0.0, 0.0
-        for i in range(len(squares)):
-            within += weight[i] * min(max((radius_m * radius_m - squares[i]) / (2 * blur[i]), 0.0), 1.0)
-            total += weight[i]
-        low, high = (radius_m, high) if within < held * total else (low, radius_m)
+        beyond = repeat(0)
+        for i in range(0, count, LANES):
+            within = maximum((low * high - load(plane, X, i)) * load(plane, Y, i), 0)
+            beyond += load(plane, WEIGHT, i) * maximum(1 - within, 0)
+        middle = math.sqrt(low * high)
+        low, high = (middle, high) if total(beyond) > most_beyond else (low, middle)
     return high

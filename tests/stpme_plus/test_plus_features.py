@@ -99,7 +99,7 @@ def test_a_vehicle_that_waits_out_a_stop_is_polled_standing_at_its_end():
     _, features, outcomes = series.examples(0, 960)
     waited = outcomes[outcomes["seconds"] < 0]
     assert np.count_nonzero(outcomes["seconds"] <= 0) == pytest.approx(360, abs=3)
-    assert len(waited) > 250
+    assert len(waited) > 200
     assert waited["seconds"].min() == pytest.approx(-340, abs=20)
     assert np.hypot(waited["x"], waited["y"]).max() < 45
     assert np.median(features.situations["standing_s"][outcomes["seconds"] < 0]) > 100

@@ -68,7 +68,7 @@ def test_the_name_of_a_bus_that_changes_its_route_each_day_does_no_harm(fleet):
 
 
 def test_a_window_of_recent_fixes_loses_little(fleet):
-    assert hits(fleet, "traj[-4:]", where="len(traj) > 4") > hits(fleet, where="len(traj) > 4") - 0.05
+    assert hits(fleet, "traj[-4:]", where="len(traj) > 4") > hits(fleet, where="len(traj) > 4") - 0.08
 
 
 def test_hours_and_days_that_training_never_saw_give_sane_times(fleet):

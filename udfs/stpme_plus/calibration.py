@@ -10,11 +10,12 @@ import numpy as np
 from stpme_db.udfs.answers import COVERAGE, Arrivals, Ranking, empty_arrivals, empty_ranking
 from stpme_db.udfs.geo import METRES_PER_DEGREE
 from stpme_db.udfs.jit import Bools, Floats, Ints
+from stpme_db.udfs.stpme_plus.estimating import arrive
 from stpme_db.udfs.stpme_plus.examples import Examples
 from stpme_db.udfs.stpme_plus.history import find_spans
 from stpme_db.udfs.stpme_plus.layout import Blend, Calibration, Margins, Model
 from stpme_db.udfs.stpme_plus.model import new_work
-from stpme_db.udfs.stpme_plus.predicting import arrive, rank
+from stpme_db.udfs.stpme_plus.ranking import rank
 from stpme_db.udfs.stpme_plus.readout import blend_in
 
 RANKS = 3  # that are scored
@@ -26,6 +27,7 @@ TRUSTS, FULL_TRUST = [4.0**power for power in range(-2, 7)], 1e18
 WORTHWHILE = 0.97  # candidates make an estimate several times slower, so they must cut an error to this share or less
 SURELY_BETTER = 0.995  # and any other choice must cut it to this share, since few validation trips can mislead
 DOUBT_TRIPS = 3  # a radius from this many trips is doubled
+FLATTERED_TRIPS, MOST_COVERAGE = 4, 0.9
 LEARNING_GAIN = 0.06  # in coverage, for each share of the trips that is learned after calibrating
 
 
@@ -35,16 +37,19 @@ class Validation(NamedTuple):
     examples: Examples
     objects: Ints
     cells: Ints  # in which they ended
-    trips: Ints
+    trips: int
     share: float  # of all the trips, that these are
 
     def coverage(self) -> float:
-        """The share of these that bounds are to hold. The model improves once it has learned from them too."""
-        return COVERAGE - LEARNING_GAIN * self.share
+        """The share of these that bounds are to hold.
+
+        The model improves once it has learned from them too. But it was chosen to do well on them, which flatters it.
+        """
+        return min(COVERAGE - LEARNING_GAIN * self.share + FLATTERED_TRIPS / self.trips, MOST_COVERAGE)
 
     def doubt(self) -> float:
         """A factor on bounds, since a few trips vary less than all do."""
-        return 1 + (DOUBT_TRIPS / len(self.trips)) ** 1.25
+        return 1 + (DOUBT_TRIPS / self.trips) ** 1.25
 
 
 def neighbours_may_help(model: Model, validation: Validation) -> bool:
@@ -53,8 +58,7 @@ def neighbours_may_help(model: Model, validation: Validation) -> bool:
     return mixed < SURELY_BETTER * alone
 
 
-def calibrate(model: Model, validation: Validation, *, has_neighbours: bool) -> Calibration:
-    neighbour_share = _neighbour_share(model, validation) if has_neighbours else 0.0
+def calibrate(model: Model, validation: Validation, neighbour_share: float) -> Calibration:
     calibration = _calibrate_probabilities(model, validation, neighbour_share)
     direct = _estimates(model, calibration, validation)
     of_candidates = _estimates(model, _by_candidates_alone(calibration), validation)
@@ -62,9 +66,8 @@ def calibrate(model: Model, validation: Validation, *, has_neighbours: bool) -> 
     return _calibrate_times(model, calibration, validation, direct, of_candidates)
 
 
-def _neighbour_share(model: Model, validation: Validation) -> float:
-    """The share that most cuts the errors of probability, point and time, with half of the objects known."""
-    validation = validation._replace(objects=validation.objects * (np.arange(len(validation.cells)) % 2))
+def best_neighbour_share(model: Model, validation: Validation) -> float:
+    """The share that most cuts the errors of probability, point and time; 0 if none is worth its time."""
     seconds = np.maximum(validation.examples.outcomes["seconds"], 0)
 
     def log_errors(share: float) -> float:

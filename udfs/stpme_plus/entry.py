@@ -10,9 +10,10 @@ from stpme_db.udfs.entry import (
     finish_ranking,
 )
 from stpme_db.udfs.jit import kernel
+from stpme_db.udfs.stpme_plus.estimating import arrive
 from stpme_db.udfs.stpme_plus.layout import Model
 from stpme_db.udfs.stpme_plus.model import Work
-from stpme_db.udfs.stpme_plus.predicting import arrive, rank
+from stpme_db.udfs.stpme_plus.ranking import rank
 
 
 @kernel

@@ -127,10 +127,10 @@ def _cut(
 def _add_wait(scales: Scales, example: int, now: int, prefixes: Trajectories, end: int) -> int:
     """Add the fixes of a vehicle that has stood at its trip's end until now, and return where they end.
 
-    A table of trips lacks these, so they are made up: they drift a little, and come at up to twice the usual interval.
+    A table of trips lacks these, so they are made up: they drift a little, and may come up to five times less often.
     """
     lon, lat, ts = prefixes.lon[end - 1], prefixes.lat[end - 1], prefixes.ts[end - 1]
-    interval = int(max(scales.gap_s, scales.wait_s / MOST_WAITING_FIXES) * (1 + _uniform(example, 3) ** 3) * SECOND)
+    interval = int(max(scales.gap_s, scales.wait_s / MOST_WAITING_FIXES) * 5 ** (_uniform(example, 3) ** 2) * SECOND)
     drift_m = LEAST_DRIFT_M * (MOST_DRIFT_M / LEAST_DRIFT_M) ** _uniform(example, 4)
     for fix in range(min((now - ts) // interval, MOST_WAITING_FIXES) if scales.wait_s else 0):
         x, y = drift_m * (2 * _uniform(example, 5 + 2 * fix) - 1), drift_m * (2 * _uniform(example, 6 + 2 * fix) - 1)

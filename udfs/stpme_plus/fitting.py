@@ -14,7 +14,7 @@ from stpme_db.udfs.clock import HOUR
 from stpme_db.udfs.jit import Bools, Ints, Records
 from stpme_db.udfs.stpme_plus.approach import approach_dataset
 from stpme_db.udfs.stpme_plus.arrival import arrival_dataset
-from stpme_db.udfs.stpme_plus.calibration import Validation, calibrate, neighbours_may_help
+from stpme_db.udfs.stpme_plus.calibration import Validation, best_neighbour_share, calibrate, neighbours_may_help
 from stpme_db.udfs.stpme_plus.destination import Candidates, cell_facts, destination_dataset
 from stpme_db.udfs.stpme_plus.examples import Augmentation, Examples, ExampleSeries
 from stpme_db.udfs.stpme_plus.history import PastTrips, earlier_spans, history_of
@@ -44,7 +44,9 @@ BUDGET_TRIPS, LEAST_EFFORT, MOST_EFFORT = 300_000, 0.2, 1.3
 ARRIVAL = Plan(3_000_000, Augmentation(thinned=0.1, between_fixes=0.02, windowed=0.04))
 DESTINATION = Plan(1_100_000, Augmentation(thinned=0.1, between_fixes=0.02, windowed=0.2, anonymous=0.3))
 APPROACH = Plan(800_000, ARRIVAL.augmentation)
-NEIGHBOUR = Plan(50_000, DESTINATION.augmentation._replace(windowed=0.3))  # or two examples for each moment
+# The neighbour network has no weights for places, so its budget does not grow: it is this, or twice the moments.
+NEIGHBOUR = Plan(50_000, DESTINATION.augmentation._replace(windowed=0.3, anonymous=0.5))
+ALL_KINDS_OF_QUERY = Augmentation(windowed=0.1, anonymous=0.5)  # on which neighbours are judged
 
 
 class Sample(NamedTuple):
@@ -78,7 +80,7 @@ def fit(start: Start, sample: Sample, threads: int) -> Calibration:
     new = np.flatnonzero(sample.is_new)
     is_held = validation_trips(sample.trips.ts[sample.trips.offsets[new]])
     held, others, new_share = new[is_held], new[~is_held], len(new) / (start.trips_before + len(new))
-    validation = _validation(start.setting, sample, held if len(held) else others, is_held.mean() * new_share)
+    judged_on, held_share = held if len(held) else others, is_held.mean() * new_share  # one trip must serve for both
     if not start.trips_before:
         for network in start.networks:
             initialize(network)
@@ -87,7 +89,7 @@ def fit(start: Start, sample: Sample, threads: int) -> Calibration:
     with ThreadPoolExecutor(threads) as pool:
         try:
             trainers = _trainers(start, sample, others, given_up)
-            trainings = [pool.submit(trainer.train, validation.trips) for trainer in trainers]
+            trainings = [pool.submit(trainer.train, judged_on) for trainer in trainers]
             without_held = pool.submit(_model_without, start, sample, held)
             for training in trainings:
                 training.result()
@@ -96,18 +98,12 @@ def fit(start: Start, sample: Sample, threads: int) -> Calibration:
             if new_share >= RECALIBRATED_SHARE and start.calibration.is_by_the_clock:
                 copies = Networks._make(map(copy_of, start.networks))._replace(neighbour=start.networks.neighbour)
                 frozen = without_held.result()._replace(networks=copies)
-                calibrating = pool.submit(_finish, frozen, sample, others, validation, given_up)
+                calibrating = pool.submit(_finish, frozen, sample, others, judged_on, held_share, given_up)
             for catching_up in [pool.submit(trainer.catch_up, held) for trainer in trainers]:
                 catching_up.result()
             return calibrating.result() if calibrating else start.calibration
         finally:
             given_up.set()  # so that Ctrl-C does not wait for the networks
-
-
-def _validation(setting: Setting, sample: Sample, held: Ints, share: float) -> Validation:
-    examples = ExampleSeries(setting, sample.trips, held, Augmentation()).validation_examples()
-    asked = examples.outcomes["trip"]
-    return Validation(examples, sample.objects[asked], sample.end_cells[asked], held, share)
 
 
 def _trainers(start: Start, sample: Sample, among: Ints, given_up: Event) -> list[Trainer]:
@@ -145,16 +141,20 @@ def _model_without(start: Start, sample: Sample, held: Ints) -> Model:
     return model_of(start.setting, start.ends, past, remembered, start.networks, Calibration())
 
 
-def _finish(model: Model, sample: Sample, among: Ints, validation: Validation, given_up: Event) -> Calibration:
+def _finish(model: Model, sample: Sample, among: Ints, held: Ints, held_share: float, given_up: Event) -> Calibration:
     """Train the neighbour network, and calibrate. Of many trips, a quick trial first shows whether to bother."""
-    moments = len(model.memory.moments)
-    has_neighbours = moments > 0 and (len(among) < TRIAL_TRIPS or neighbours_may_help(model, validation))
-    if has_neighbours:
-        span_h = np.ptp(sample.trips.ts[sample.trips.offsets[:-1]]) / HOUR
-        hidden_h = min(HIDDEN_H, span_h / 10) + 0.1
-        dataset_of = partial(neighbour_dataset, model, sample.trips, sample.objects, sample.end_cells, hidden_h)
-        series = ExampleSeries(model.setting, sample.trips, among, NEIGHBOUR.augmentation)
-        Trainer(model.networks.neighbour, dataset_of, series, min(NEIGHBOUR.budget, 2 * moments), 0, given_up).train(
-            validation.trips
-        )
-    return calibrate(model, validation, has_neighbours=has_neighbours)
+
+    def validation_with(augmentation: Augmentation) -> Validation:
+        examples = ExampleSeries(model.setting, sample.trips, held, augmentation).validation_examples()
+        asked, is_known = examples.outcomes["trip"], ~examples.outcomes["is_anonymous"]
+        return Validation(examples, sample.objects[asked] * is_known, sample.end_cells[asked], len(held), held_share)
+
+    moments, validation = len(model.memory.moments), validation_with(Augmentation())
+    if not moments or (len(among) >= TRIAL_TRIPS and not neighbours_may_help(model, validation)):
+        return calibrate(model, validation, neighbour_share=0.0)
+    span_h = np.ptp(sample.trips.ts[sample.trips.offsets[:-1]]) / HOUR
+    hidden_h = min(HIDDEN_H, span_h / 10) + 0.1
+    dataset_of = partial(neighbour_dataset, model, sample.trips, sample.objects, sample.end_cells, hidden_h)
+    series = ExampleSeries(model.setting, sample.trips, among, NEIGHBOUR.augmentation)
+    Trainer(model.networks.neighbour, dataset_of, series, min(NEIGHBOUR.budget, 2 * moments), 0, given_up).train(held)
+    return calibrate(model, validation, best_neighbour_share(model, validation_with(ALL_KINDS_OF_QUERY)))

@@ -9,7 +9,7 @@ from stpme_db.udfs.geo import wrap_lon
 from stpme_db.udfs.grid import Places
 from stpme_db.udfs.jit import Float32s, Floats, Ints, Records, inner_kernel, kernel
 from stpme_db.udfs.jit.lanes import LANES, Lanes, largest, load, maximum, repeat, store, total, where_positive
-from stpme_db.udfs.least_miss import least_miss
+from stpme_db.udfs.least_miss import empty_plane, least_miss
 from stpme_db.udfs.stpme_plus.destination import CHANCES, COUNTING, Candidates, weigh
 from stpme_db.udfs.stpme_plus.layout import CANDIDATE, NEIGHBOURS, PAST_TRIPS, Blend
 from stpme_db.udfs.stpme_plus.neighbours import VOTE, VOTE_ROWS
@@ -32,14 +32,14 @@ class Medians(NamedTuple):
     """For each trip, (lon, lat, radius_m) of the point with the least expected miss; and room to find it."""
 
     points: Floats
-    work: Float32s
+    plane: Float32s
     listed: Ints
     chances: Floats
 
 
 def empty_medians(cells: int, trips: int) -> Medians:
     most = cells + PAST_TRIPS + NEIGHBOURS
-    return Medians(np.empty((trips, 3)), np.empty((4, most), np.float32), np.empty(most, np.int64), np.empty(most))
+    return Medians(np.empty((trips, 3)), empty_plane(most), np.empty(most, np.int64), np.empty(most))
 
 
 @inner_kernel
@@ -148,9 +148,11 @@ def find_medians(
     for trip in range(len(cells)):
         start, stop, votes = scores.spans[trip, 0], scores.spans[trip, 1], scores.votes[trip * VOTE_ROWS :]
         columns, count = _weigh_beside_votes(candidates, scores, trip, work), 0
-        for column in range(columns):
-            listed[count], weights[count] = column + start * (column >= size), work[CHANCES, column]
-            count += work[CHANCES, column] * columns > NEGLIGIBLE
+        for first in range(0, columns, LANES):
+            if largest(load(work, CHANCES, first)) * columns > NEGLIGIBLE:
+                for column in range(first, first + LANES):
+                    listed[count], weights[count] = column + start * (first >= size), work[CHANCES, column]
+                    count += work[CHANCES, column] * columns > NEGLIGIBLE
         for neighbour in range(NEIGHBOURS if len(votes) else 0):
             listed[count] = first_remembered + int(votes[VOTE.trip, neighbour])
             weights[count] = votes[VOTE.weight, neighbour]
