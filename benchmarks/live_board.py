@@ -7,6 +7,7 @@ import numpy as np
 from measure import SHARED, least_seconds
 
 from stpme_db.engine.job import Job, current_database
+from stpme_db.engine.steps import Table
 from stpme_db.evaluation.neighbours import Moments
 from stpme_db.evaluation.options import EvaluateOptions
 from stpme_db.evaluation.queries import make_queries
@@ -36,7 +37,8 @@ def ask_by_the_clock(con: duckdb.DuckDBPyConnection) -> None:
     """Make the table `live`: the queries that evaluate_model asks about the trips in `later`."""
     with Job(con, current_database(con)) as job:
         job.con.execute(TEST_TRIPS)
-        make_queries(job, EvaluateOptions(every_s=EVERY_S))
+        queries = make_queries(job, Table("test_trips"), EvaluateOptions(every_s=EVERY_S))
+        job.con.register("queries", job.con.table(queries.table.name))
         job.con.execute(LIVE)
 
 
@@ -47,8 +49,7 @@ def trajectories_of(con: duckdb.DuckDBPyConnection, query: str) -> Trajectories:
 def nearest_neighbours(con: duckdb.DuckDBPyConnection) -> tuple[Rival, Moments]:
     """evaluate_model's rival, made from the table `trips`; and the queries in `live`, as it sees them."""
     with Job(con, current_database(con)) as job:
-        job.con.execute("CREATE TEMP VIEW past_trips AS FROM trips")
-        rival = fit_neighbours(job, HIT_M)
+        rival = fit_neighbours(job, Table("trips"), HIT_M)
     live, truth = trajectories_of(con, "SELECT traj FROM live ORDER BY id"), con.sql(TRUTH).fetchnumpy()
     keys, ends = rival.space.keys(live, live.offsets[1:] - 1), rival.space.metres(truth["lon"], truth["lat"])
     return rival, Moments(keys, ends, truth["left_s"], truth["started"])

@@ -13,8 +13,8 @@ import stpme_db
 from stpme_db.api.signatures import descriptions_of
 from stpme_db.cli import stpme
 from stpme_db.engine.comments import heading
-from stpme_db.engine.job import SQL_FOLDER, Job
-from stpme_db.engine.steps import SqlFile
+from stpme_db.engine.job import Job
+from stpme_db.engine.steps import SQL_FOLDER, definitions_under
 from stpme_db.extension.catalog import PROCEDURES
 
 FILE = Path(__file__).with_name("reference.md")
@@ -51,26 +51,17 @@ def calls() -> Iterator[str]:
 
 def tables(con: duckdb.DuckDBPyConnection) -> Iterator[str]:
     yield "## Tables and views"
-    sections = {}
     with Job(con, "memory") as job:
-
-        def describe(name: str, text: str) -> None:
-            columns = con.execute(COLUMNS, [name]).fetchall()
-            rows = ([f"`{column}`", *rest] for column, *rest in columns)
-            sections[name] = f"### {name}\n\n{text}\n\n{table(['column', 'type', ''], rows)}"
-
-        for file in sorted(SQL_FOLDER.rglob("*.sql"), key=lambda file: file.name):
-            sql, name = file.read_text(encoding="utf-8"), file.relative_to(SQL_FOLDER).with_suffix("").as_posix()
-            if view := re.search(r"CREATE VIEW IF NOT EXISTS (stpme_\w+)", sql):
-                sections[file.stem] = f"### {view[1]}\n\nA view. {heading(sql)}"
-            elif file.name.startswith("stpme_"):
-                job.create(name)
-                describe(file.stem, heading(sql))
-            for step in SqlFile(name):
-                if step.defines:
-                    job.create(step)
-                    describe(step.defines, step.comment)
-    yield from (sections[name] for name in sorted(sections))
+        described = {step.name: step.comment for step in definitions_under()}
+        job.create(*sorted(definitions_under(), key=lambda step: len(step.reads) > 0))  # tables before views
+        stored_tables = job.stored_tables()
+        for name, comment in sorted(described.items()):
+            if name in stored_tables:
+                yield f"### {name}\n\n{comment}"
+                columns = job.con.execute(COLUMNS, [name]).fetchall()
+                yield table(["column", "type", ""], ([f"`{column}`", *rest] for column, *rest in columns))
+            else:
+                yield f"### {name}\n\nA view. {comment}"
 
 
 def python() -> Iterator[str]:

@@ -1,6 +1,11 @@
 """From the table that a user named to the clean trips that training reads."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
 from stpme_db.engine.job import Job
+from stpme_db.engine.steps import SqlFile, Table
 from stpme_db.udfs.clock import clock_of, timezone_at
 from stpme_db.udfs.errors import UsageError
 
@@ -9,21 +14,46 @@ NO_USABLE_TRIP = (
 )
 
 
-def prepare_trips(job: Job, timezone: str | None) -> str:
-    """Make the job's table `training_trips` from its `source`, and return the time zone: given, or found."""
+SQL = SqlFile("training_trips")
+
+Gathering = Callable[[Job, Table], Table]  # makes a table from a table of training trips
+
+
+class Trips(Protocol):
+    """The clean trips that a model learns from, wherever they are: in the job, or in Spark."""
+
+    @property
+    def timezone(self) -> str: ...
+
+    def gather(self, work: Gathering) -> Table:
+        """What `work` makes of the trips. It may be run on each of several parts of them, and its rows pooled."""
+
+
+@dataclass(frozen=True)
+class TrainingTrips:
+    """Clean trips in a table of the job, which the step training_trips made."""
+
+    job: Job
+    table: Table
+    timezone: str
+
+    def gather(self, work: Gathering) -> Table:
+        return work(self.job, self.table)
+
+
+def prepare_trips(job: Job, source: Table, timezone: str | None) -> TrainingTrips:
+    """Clean the trips of a table. With no time zone, that of the place where most of them start is taken."""
     job.report("Cleaning trips")
-    require_traj(job.columns("source"))
-    if not timezone:
-        job.run("training_trips/start_places")
-        timezone = timezone_of_start_places(job)
-    clean_trips(job, timezone)
-    if not job.con.table("training_trips").limit(1).fetchall():
+    require_traj(job.columns(source))
+    timezone = timezone or timezone_of(job, start_places(job, source))
+    trips = clean_trips(job, source, timezone)
+    if not job.con.table(trips.name).limit(1).fetchall():
         raise UsageError(NO_USABLE_TRIP)
-    return timezone
+    return TrainingTrips(job, trips, timezone)
 
 
-def clean_trips(job: Job, timezone: str) -> None:
-    job.run("training_trips/training_trips", clock=job.lend(clock_of(timezone)))
+def clean_trips(job: Job, source: Table, timezone: str) -> Table:
+    return job.make(SQL.training_trips, source=source, clock=job.register(clock_of(timezone)))
 
 
 def require_traj(columns: list[str]) -> None:
@@ -34,6 +64,10 @@ def require_traj(columns: list[str]) -> None:
         )
 
 
-def timezone_of_start_places(job: Job) -> str:
-    place = job.row("training_trips/busiest_place")
+def start_places(job: Job, source: Table) -> Table:
+    return job.make(SQL.start_places, source=source)
+
+
+def timezone_of(job: Job, start_places: Table) -> str:
+    place = job.row(SQL.busiest_place, start_places=start_places)
     return "UTC" if place["lon"] is None else timezone_at(**place)

@@ -117,7 +117,7 @@ def test_the_tick_follows_the_trips_and_bounds_the_queries(northwards, monkeypat
     row = stpme_db.evaluate_model(northwards, "test", every_s=100)[-1]
     assert (row["every_s"], row["queries"]) == (500, pytest.approx(88, abs=5))
     assert "asked every 500 s" in row["note"]
-    monkeypatch.setattr(queries, "MOST_FIXES", 200)  # so few that most trips are never asked about
+    monkeypatch.setattr(queries, "MOST_QUERIED_FIXES", 200)  # so few that most trips are never asked about
     assert "asked every 1,320 s" in stpme_db.evaluate_model(northwards, "test")[-1]["note"]
 
 

@@ -37,7 +37,7 @@ def test_a_trajectory_past_the_limit_is_a_bad_row(trained):
 
 
 def test_too_many_cells_are_refused(city, monkeypatch):
-    monkeypatch.setattr(training, "MOST_CELLS", 100)
+    monkeypatch.setattr(training, "MOST_STATE_CELLS", 100)
     with pytest.raises(duckdb.Error, match="the limit is 100; raise cell_fixes"):
         stpme_db.train_model(city, method="stpme", cell_fixes=1)
 

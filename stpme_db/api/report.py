@@ -8,8 +8,7 @@ from stpme_db.api.pep249 import plain_errors
 from stpme_db.api.procedures import AnyConnection, call, duckdb_of, or_usual
 from stpme_db.api.signatures import options_among, takes_options
 from stpme_db.engine.extras import require_extra
-from stpme_db.engine.job import sql_text
-from stpme_db.reporting.contents import MOST_CELLS
+from stpme_db.reporting.contents import MOST_DRAWN_CELLS, REPORT
 from stpme_db.reporting.options import ReportOptions
 from stpme_db.udfs.errors import UsageError
 
@@ -52,9 +51,9 @@ def draw(
     require_extra("report", "bokeh")
     from stpme_db.reporting.page import Drawing
 
-    parameters = {"traj": traj, "k": k, "object_id": object_id, "model": model, "most_cells": MOST_CELLS}
+    parameters = {"traj": traj, "k": k, "object_id": object_id, "model": model, "most_cells": MOST_DRAWN_CELLS}
     with plain_errors():
-        (moment,) = duckdb_of(con).sql(sql_text("report/moment"), params=parameters).to_arrow_table().to_pylist()
+        (moment,) = duckdb_of(con).sql(REPORT.moment.sql, params=parameters).to_arrow_table().to_pylist()
     if not moment["traj"]:
         raise UsageError(f"there is nothing to draw: {moment['arrival']['problem']}")
     return Drawing(moment, streets)

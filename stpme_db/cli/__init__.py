@@ -5,6 +5,7 @@
 
 import atexit
 import gc
+import logging
 import os
 import pkgutil
 import sys
@@ -19,11 +20,15 @@ INTERRUPTED = 130
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="stpme-db", message="%(version)s")
-def stpme() -> None:
+@click.option("--log-steps", is_flag=True, help="Print each SQL step, with its rows and time, to stderr.")
+def stpme(log_steps: bool) -> None:
     """Where a trip under way will end, and when, inside DuckDB.
 
     Start with `stpme demo`. Commands print a table to a terminal and CSV to a pipe.
     """
+    if log_steps:
+        logging.basicConfig(format="%(message)s")
+        logging.getLogger("stpme_db.steps").setLevel(logging.DEBUG)
 
 
 for _module in pkgutil.iter_modules(commands.__path__):

@@ -11,7 +11,9 @@ from stpme_db.api.report import report
 from stpme_db.cli.figures import show_headline
 from stpme_db.cli.running import showing_progress
 from stpme_db.demo.city import City
-from stpme_db.engine.job import sql_text
+from stpme_db.engine.steps import SqlFile
+
+DEMO = SqlFile("demo")
 
 ROAD_FIXES = 150_000
 
@@ -21,7 +23,7 @@ def tour(con: duckdb.DuckDBPyConnection, trips: int, page: Path) -> None:
     con.execute("SET TimeZone = ?", [city.timezone])
     con.register("generated_trips", city.trips(trips))
     con.register("generated_spots", city.spots())
-    con.execute(sql_text("demo/city"))
+    con.execute(DEMO.city.sql)
     _say(f"A generated city has {trips:,} taxi trips. The last tenth are still under way, in the table live.")
 
     with showing_progress(con):
@@ -29,7 +31,7 @@ def tour(con: duckdb.DuckDBPyConnection, trips: int, page: Path) -> None:
     _say(f"CALL train_model('trips') learnt from {summary['trips']:,} trips in {summary['seconds']:.1f} s.")
 
     _say("Where some of the taxis are going, half way through their trips, beside what then happened:")
-    con.sql(sql_text("demo/predictions")).show(max_width=140)
+    con.sql(DEMO.predictions.sql).show(max_width=140)
     with showing_progress(con):
         figures = evaluate_model(con, "later_trips")
     _say("CALL evaluate_model('later_trips') asks about all of them as a dashboard would:")
@@ -52,9 +54,9 @@ def _show_roads(con: duckdb.DuckDBPyConnection, city: City) -> None:
         seconds = train_road_model(con, "trips", max_fixes=ROAD_FIXES)["seconds"]
     _say(f"CALL load_roads('roads') and train_road_model('trips') learnt {edges:,} edges' speeds in {seconds:.1f} s.")
     _say("The streets that one taxi drove, by match_route, from a fix every two minutes:")
-    con.sql(sql_text("demo/streets")).show()
+    con.sql(DEMO.streets.sql).show()
     _say("How far off position_at is, beside a straight line:")
-    con.sql(sql_text("demo/road_errors")).show()
+    con.sql(DEMO.road_errors.sql).show()
 
 
 def _say(text: str) -> None:

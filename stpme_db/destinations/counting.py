@@ -5,10 +5,11 @@ from abc import abstractmethod
 import numpy as np
 
 from stpme_db.destinations.methods import Method
-from stpme_db.destinations.stages import Training
-from stpme_db.destinations.tables import Basis, read_basis
+from stpme_db.destinations.stages import Target, Training
+from stpme_db.destinations.tables import Basis, StoredModel, open_model, read_basis
 from stpme_db.engine import store
 from stpme_db.engine.job import Job
+from stpme_db.engine.steps import SqlFile, Table
 from stpme_db.udfs import calibration_fit
 from stpme_db.udfs.arrow_in import read_trajectories
 from stpme_db.udfs.by_the_clock import validation_blocks, validation_trips
@@ -17,7 +18,7 @@ from stpme_db.udfs.entry import ArrivalBatch, RankingBatch
 from stpme_db.udfs.jit import Floats, Ints
 from stpme_db.udfs.quadtree import level_of
 
-SQL = "destinations/calibration"
+SQL = SqlFile("destinations/calibration")
 FEWEST_HELD_OUT = 50  # trips; with fewer, a calibration would be noise
 MOST_POLLED, MOST_POLLED_FIXES = 12_000, 2_000_000  # of the held-out trips
 
@@ -29,9 +30,9 @@ class CountingMethod(Method):
 
     counts_by_timeslot = False
 
-    def __init__(self, job: Job, basis: Basis) -> None:
+    def __init__(self, stored: StoredModel, basis: Basis) -> None:
         self.scope = basis.scope("destination")
-        self.calibration = read_calibration(job, basis, basis.header.settings.get("calibration"))
+        self.calibration = read_calibration(stored, basis, basis.header.settings.get("calibration"))
 
     @abstractmethod
     def rank(self, inputs: Inputs, batch: RankingBatch) -> None:
@@ -48,35 +49,35 @@ class CountingMethod(Method):
         self.arrive(empty_inputs(), batch)
 
     @classmethod
-    def count(cls, training: Training, *targets: str) -> None:
+    def count(cls, training: Training, trajectory_space: Table, *targets: Target) -> None:
         """`training.count` in two halves: the calibration is fitted before the held-out trips are added.
 
         An update keeps the calibration as it is.
         """
-        job = training.job
+        job, model = training.job, training.model
         is_wanted = training.options.calibrate and not training.adding
-        held_out = cls._held_out(job) if is_wanted else np.zeros(0, np.int64)
-        if len(held_out) < FEWEST_HELD_OUT:
-            training.count(*targets)
+        fingerprints = cls._held_out(job, model) if is_wanted else np.zeros(0, np.int64)
+        if len(fingerprints) < FEWEST_HELD_OUT:
+            training.count(trajectory_space, *targets)
             return
-        job.con.register("held_out", {"fingerprint": held_out})
-        job.run(f"{SQL}/hold_out")
-        training.count(*targets)
-        job.report("Calibrating on held-out trips")
-        most = min(MOST_POLLED, MOST_POLLED_FIXES * training.scales.trips // training.scales.fixes)
-        training.gather("polled_trips", fingerprints=held_out[: max(most, FEWEST_HELD_OUT)].tolist())
-        training.settings["calibration"] = cls._fit_calibration(training)
-        job.run(f"{SQL}/put_back")
-        training.count(*targets, adding=True)
+        held_out = job.view_of({"fingerprint": fingerprints})
+        held_out_space = job.make(SQL.held_out_space, trajectory_space=trajectory_space, held_out=held_out)
+        held_out_sequences = job.make(SQL.held_out_sequences, held_out=held_out, model=model)
+        job.run(SQL.hold_out, trajectory_space=trajectory_space, held_out=held_out, model=model)
+        training.count(trajectory_space, *targets)
+        training.settings["calibration"] = cls._fit_calibration(training, fingerprints)
+        job.run(SQL.put_back, held_out_sequences=held_out_sequences)
+        job.drop(trajectory_space)
+        training.count(held_out_space, *targets, adding=True)
 
     @classmethod
-    def _held_out(cls, job: Job) -> Ints:
+    def _held_out(cls, job: Job, model: str) -> Ints:
         """The fingerprints of the trips to hold out, sorted. They are hashes, so the first of them are a fair sample.
 
         If the last day is the only one of its kind, such as the first Saturday, the other days' counts lack its
         timeslots. They would answer it from looser contexts than the finished model uses, so blocks are held out.
         """
-        trips = job.arrays(f"{SQL}/finished_trips")
+        trips = job.arrays(SQL.trips_that_ended, model=model)
         is_held_out, slots = validation_trips(trips["started_ts"]), trips["timeslot"]
         in_new_slots = np.isin(slots[is_held_out], slots[~is_held_out], invert=True)
         if cls.counts_by_timeslot and 2 * in_new_slots.sum() > len(in_new_slots):
@@ -84,32 +85,41 @@ class CountingMethod(Method):
         return trips["fingerprint"][is_held_out]
 
     @classmethod
-    def _fit_calibration(cls, training: Training) -> StoredWeights | None:
-        job, settings = training.job, training.settings | {"calibration": _named(zero_weights())}
-        # Methods are read through a header. Training writes the real one over this when it ends.
-        header = store.seal(job, "destinations", training.options.method, settings, training.timezone, hashes=[0])
-        method = cls(job, read_basis(job, header))
-        trips = read_trajectories(job.table(f"{SQL}/polled_trips")["traj"].combine_chunks()).trajectories
-        is_known = _visits(job, "destination") > 0
+    def _fit_calibration(cls, training: Training, held_out: Ints) -> StoredWeights | None:
+        job, model, measures = training.job, training.model, training.measures
+        job.report("Calibrating on held-out trips")
+        most = max(min(MOST_POLLED, MOST_POLLED_FIXES * measures.trips // measures.fixes), FEWEST_HELD_OUT)
+        fingerprints = held_out[:most].tolist()
+        polled = training.trips.gather(
+            lambda job, trips: job.make(SQL.polled_trips, training_trips=trips, fingerprints=fingerprints)
+        )
+        # A method is read through a header. Training writes the real one over this when it ends.
+        settings, timezone = training.settings | {"calibration": _named(zero_weights())}, training.trips.timezone
+        header = store.commit(job, model, "destinations", training.options.method, settings, timezone, hashes=[0])
+        stored = open_model(job, model)
+        method = cls(stored, read_basis(stored, header))
+        traj = job.arrow(SQL.polled_trajectories, polled_trips=polled)["traj"]
+        trips, is_known = read_trajectories(traj.combine_chunks()).trajectories, _visits(stored, "destination") > 0
         is_fitted = calibration_fit.fit(method.calibration, method.rank, method.arrive, trips, is_known)
         return _named(method.calibration.weights) if is_fitted else None
 
 
-def read_calibration(job: Job, basis: Basis, stored: StoredWeights | None) -> Calibration:
-    """With no `stored` weights, one that leaves the counts as they are."""
+def read_calibration(stored: StoredModel, basis: Basis, fitted: StoredWeights | None) -> Calibration:
+    """With no `fitted` weights, one that leaves the counts as they are."""
     grid = basis.grids["destination"].grid
-    if not stored:
+    if not fitted:
         return Calibration(False, zero_weights(), grid, np.zeros(0), np.zeros(0))
-    weights = Weights(*(np.array([stored[part][name] for name in names]) for part, names in WEIGHT_NAMES.items()))
+    weights = Weights(*(np.array([fitted[part][name] for name in names]) for part, names in WEIGHT_NAMES.items()))
     log_ends, log_visits = (
-        np.log(_visits(job, name) + 1) + np.log(4) * level_of(basis.grids[name].places.cell_id)
+        np.log(_visits(stored, name) + 1) + np.log(4) * level_of(basis.grids[name].places.cell_id)
         for name in ("destination", "state")
     )
     return Calibration(True, weights, grid, log_ends, log_visits)
 
 
-def _visits(job: Job, grid: str) -> Floats:
-    return job.arrays(f"{SQL}/visits", grid=grid)["visits"]
+def _visits(stored: StoredModel, grid: str) -> Floats:
+    job, model, numbered_cells = stored
+    return job.arrays(SQL.visits_of_cells, numbered_cells=numbered_cells, model=model, grid=grid)["visits"]
 
 
 def _named(weights: Weights) -> StoredWeights:

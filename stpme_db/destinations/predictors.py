@@ -5,7 +5,7 @@ from typing import Any
 
 from stpme_db.destinations.counting import read_calibration
 from stpme_db.destinations.methods import method_named
-from stpme_db.destinations.tables import read_backoff, read_basis
+from stpme_db.destinations.tables import Basis, open_model, read_backoff, read_basis
 from stpme_db.engine.job import Job
 from stpme_db.engine.store import Header
 from stpme_db.udfs import markov
@@ -18,8 +18,8 @@ from stpme_db.udfs.jit import Ints, Records, bound
 class Ranker(ABC):
     """Ranks the cells of one grid."""
 
-    def __init__(self, job: Job, header: Header, grid: str) -> None:
-        self.basis = read_basis(job, header)
+    def __init__(self, basis: Basis, grid: str) -> None:
+        self.basis = basis
         self.cells = self.basis.grids[grid].grid.size
         self._idle: dict[str, RankingBatch] = {}  # holds one or none; its `pop` lets only one thread take it
 
@@ -52,8 +52,9 @@ class Ranker(ABC):
 
 class DestinationPredictor(Ranker):
     def __init__(self, job: Job, header: Header) -> None:
-        super().__init__(job, header, "destination")
-        self._method = method_named(header.method)(job, self.basis)
+        stored = open_model(job, header.model)
+        super().__init__(read_basis(stored, header), "destination")
+        self._method = method_named(header.method)(stored, self.basis)
 
     def _fill(self, batch: RankingBatch) -> None:
         self._method.predict_destination(batch)
@@ -69,9 +70,10 @@ class NextCellPredictor(Ranker):
     """The literal reading of Eq. 9 and 10, whatever the model's method."""
 
     def __init__(self, job: Job, header: Header) -> None:
-        super().__init__(job, header, "state")
-        self._model = read_backoff(job, self.basis, "next", by_entropy=header.settings["location_entropy"])
-        scope, uncalibrated = self.basis.scope("state"), read_calibration(job, self.basis, None)
+        stored = open_model(job, header.model)
+        super().__init__(read_basis(stored, header), "state")
+        self._model = read_backoff(stored, self.basis, "next", by_entropy=header.settings["location_entropy"])
+        scope, uncalibrated = self.basis.scope("state"), read_calibration(stored, self.basis, None)
         self._rank = bound(markov.predict_cells, scope, self.basis.space, self._model, True, uncalibrated)
 
     def _fill(self, batch: RankingBatch) -> None:

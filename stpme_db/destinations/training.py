@@ -7,11 +7,16 @@ from msgspec import Struct
 
 from stpme_db.destinations.methods import method_named
 from stpme_db.destinations.stages import ENOUGH_TRIPS, Training
-from stpme_db.destinations.updating import Updating
+from stpme_db.destinations.tables import CELLS
+from stpme_db.destinations.updating import UPDATE, Updating
 from stpme_db.engine import store
-from stpme_db.engine.job import SQL_FOLDER, Job
+from stpme_db.engine.formats import VIEWS
+from stpme_db.engine.job import Job
+from stpme_db.engine.steps import SqlFile, Table
 from stpme_db.options import TrainOptions
-from stpme_db.training_trips import prepare_trips
+from stpme_db.training_trips import Trips, prepare_trips
+
+SCORES = SqlFile("evaluation/scores")
 
 PART = "destinations"
 FEW_TRIPS = 100
@@ -45,52 +50,57 @@ class Updated(Struct):
     advice: str | None = None
 
 
-def train(
-    job: Job, options: TrainOptions, rows: int, begin: Callable[[Job, TrainOptions], Training] = Training
-) -> Trained:
-    """Replace the part with one trained on the job's `source`, which has so many rows."""
+def train(job: Job, options: TrainOptions, source: Table) -> Trained:
+    """Replace the part with one trained on a table of trips."""
+    return train_on(job, options, job.count(source), lambda: prepare_trips(job, source, options.timezone))
+
+
+def train_on(job: Job, options: TrainOptions, rows: int, prepare: Callable[[], Trips]) -> Trained:
+    """The same for trips that may be elsewhere: `prepare` cleans those of a source that has so many rows."""
     began, method = time.perf_counter(), method_named(options.method)
     store.start(job, options.model, PART)
-    training = begin(job, options)
+    training = Training(job, options, prepare())
     method.fit(training)
-    _seal(training, options.source)
-    trips, finished = training.scales.trips, training.scales.finished_trips
+    _commit(training, options.source)
+    trips, finished = training.measures.trips, training.measures.finished_trips
     return Trained(
         model=options.model,
         method=options.method,
         trips=trips,
         skipped_trips=rows - trips,
-        fixes=training.scales.fixes,
-        **job.row("destinations/summary"),
-        timezone=training.timezone,
+        fixes=training.measures.fixes,
+        **job.row(CELLS.cell_summary, model=options.model),
+        timezone=training.trips.timezone,
         seconds=round(time.perf_counter() - began, 2),
         finished_trips=finished,
         note=FEW_TRIPS_NOTE if finished < FEW_TRIPS else None,
     )
 
 
-def update(job: Job, header: store.Header, source: str) -> Updated:
-    """Add the trips of the job's `source` that the part has not seen."""
-    prepare_trips(job, header.timezone)
-    new = job.row("destinations/update/known_trips")
-    updated = Updated(header.model, PART, new["new_trips"], job.count("source") - new["new_trips"])
+def update(job: Job, header: store.Header, source: Table, source_name: str) -> Updated:
+    """Add the trips of a table that the part has not seen."""
+    model, trips = header.model, prepare_trips(job, source, header.timezone)
+    known = job.make(UPDATE.known_trips, training_trips=trips.table, model=model)
+    superseded = job.make(UPDATE.superseded, known_trips=known, model=model)
+    job.run(UPDATE.remove_known, training_trips=trips.table, known_trips=known, superseded=superseded, model=model)
+    new = job.row(UPDATE.new_trips, training_trips=trips.table)
+    updated = Updated(model, PART, new["new_trips"], job.count(source) - new["new_trips"])
     if updated.new_trips:
-        training = Updating(job, header, source)
+        training = Updating(job, header, source_name, trips, superseded)
         method_named(header.method).update(training)
-        _seal(training, header.source, [header.version, new["hash"]])
-        drift = job.row("destinations/update/drift")
+        _commit(training, header.source, [header.version, new["hash"]])
+        drift = training.drift
         updated.moved_share, updated.outside_share = drift["moved_share"], drift["outside_share"]
         updated.advice = _advice(drift["moved_share"], header.settings["trips"], drift["trips"])
     return updated
 
 
-def _seal(training: Training, source: str | None, hashes: list[int] | None = None) -> None:
-    job = training.job
-    job.run("evaluation/outdated")
-    store.seal(job, PART, training.options.method, training.settings, training.timezone, hashes, source)
-    if not job.rehearsing:
-        for file in sorted((SQL_FOLDER / "views").glob("*.sql")):
-            job.run(f"views/{file.stem}")
+def _commit(training: Training, source: str | None, hashes: list[int] | None = None) -> None:
+    job, model, timezone = training.job, training.model, training.trips.timezone
+    job.run(SCORES.remove_figures, model=model)
+    store.commit(job, model, PART, training.options.method, training.settings, timezone, hashes, source)
+    if not job.is_store_temporary:
+        job.create(*VIEWS)
 
 
 def _advice(moved_share: float, trips_at_first: int, trips: int) -> str | None:

@@ -1,13 +1,11 @@
-"""The one executor of the files under sql/."""
+"""Running the steps under sql/, on a cursor of their own."""
 
+import copy
 import itertools
 import logging
-import re
 import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from pathlib import Path
-from string import Template
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import duckdb
@@ -18,19 +16,16 @@ from numpy.typing import NDArray
 from stpme_db.engine import comments
 from stpme_db.engine.handles import Handle
 from stpme_db.engine.names import quoted
-from stpme_db.engine.steps import SQL_FOLDER as SQL_FOLDER
-from stpme_db.engine.steps import Step, Table
+from stpme_db.engine.steps import SqlFile, Step, Table
 
 Result = TypeVar("Result")
+
+CATALOG = SqlFile("catalog")
 
 log = logging.getLogger("stpme_db.steps")
 _table_numbers = itertools.count(1)
 
 Progress = Callable[[str, float | None], None]  # what is being done, and the share of it that is done
-
-
-def sql_text(name: str) -> str:
-    return (SQL_FOLDER / f"{name}.sql").read_text(encoding="utf-8")
 
 
 def current_database(con: duckdb.DuckDBPyConnection) -> str:
@@ -40,7 +35,7 @@ def current_database(con: duckdb.DuckDBPyConnection) -> str:
 class Job:
     """A cursor of its own for one piece of work: a CALL, or reading a model.
 
-    Its TEMP tables hold the steps between, and vanish with it, as does whatever it has not committed. Stored
+    What its steps make are TEMP tables, which vanish with it, as does whatever it has not committed. Stored
     tables are those of the schema `main` in the caller's current database.
     """
 
@@ -49,21 +44,45 @@ class Job:
     ) -> None:
         self.con = parent.cursor()
         self.con.execute(f"USE {quoted(database, 'main')}")
-        for (setting,) in self.con.execute(sql_text("engine/unusual_settings")).fetchall():
-            self.con.execute(f"SET SESSION {setting}")
         self.database, self.callers_schema = database, schema
-        self.variables: dict[str, Any] = {}  # the $names that every file may use
-        self.tables: dict[str, str] = {}  # the $names that stand for a table, each with its quoted name
-        self.rehearsing = False  # if set, stored tables are made as TEMP tables, which hide the real ones
+        self._stored_prefix = ""  # before the names of the stored tables, where those are temporary
         self._progress = progress
-        self._lent: list[Handle[object]] = []
+        self._handles: list[Handle[object]] = []
+        for (setting,) in self.rows(CATALOG.unusual_settings):
+            self.con.execute(f"SET SESSION {setting}")
 
     def __enter__(self) -> "Job":
         return self
 
     def __exit__(self, *_: object) -> None:
         self.con.close()
-        self._lent.clear()
+        self._handles.clear()
+
+    @contextmanager
+    def scratch(self) -> Iterator[None]:
+        """Drop the TEMP tables that are made within the block at its end, to free their memory."""
+        before = set(self.rows(CATALOG.temp_tables))
+        yield
+        self.drop(*(Table(quoted("temp", name)) for (name,) in set(self.rows(CATALOG.temp_tables)) - before))
+
+    @contextmanager
+    def with_temporary_store(self) -> Iterator["Job"]:
+        """A job on the same cursor whose stored tables are new TEMP tables, which are gone after the block.
+
+        A model that is trained there is seen by no one else, and needs no right to write to the database.
+        """
+        job = copy.copy(self)
+        job._stored_prefix = f"{new_table('temporary').name}_"
+        with self.scratch():
+            yield job
+
+    @property
+    def is_store_temporary(self) -> bool:
+        return bool(self._stored_prefix)
+
+    def stored(self, name: str) -> Table:
+        """Where this job keeps the stored table of that name."""
+        return Table(self._stored_prefix + name)
 
     def report(self, doing: str, share_done: float | None = None) -> None:
         if self._progress:
@@ -71,14 +90,12 @@ class Job:
 
     def register(self, value: object) -> int:
         """A number to pass as a parameter, which a UDF turns back into `value` with `handles.resolve`."""
-        self._lent.append(Handle(value))
-        return self._lent[-1].number
-
-    lend = register
+        self._handles.append(Handle(value))
+        return self._handles[-1].number
 
     def view_of(self, rows: object) -> Table:
         """An Arrow table, or a dict of arrays, as an input for steps. It is not copied."""
-        view = _new_table("rows")
+        view = new_table("rows")
         self.con.register(view.name, rows)
         return view
 
@@ -86,122 +103,65 @@ class Job:
         """Run a step that makes a TEMP table or view, and return that. Each call makes a new one."""
         if not step.makes:
             raise TypeError(f"{step} makes no table")
-        made = _new_table(step.makes)
+        made = new_table(step.makes)
         self._execute(step, arguments, _rows_written, lambda rows: rows, made)
         return made
 
-    def run(self, step: Step | str, /, **arguments: Any) -> duckdb.DuckDBPyConnection:
+    def run(self, step: Step, /, **arguments: Any) -> None:
         """Run a step that changes tables, or creates macros."""
-        if isinstance(step, str):
-            return self._run_file(step, **arguments)
         self._execute(step, arguments, _rows_written, lambda rows: rows)
-        return self.con
 
     def rows(self, step: Step, /, **arguments: Any) -> list[tuple[Any, ...]]:
         """The result of a step's last statement."""
         return self._execute(step, arguments, lambda con: con.fetchall(), len)
 
+    def row(self, step: Step, /, **arguments: Any) -> dict[str, Any]:
+        """The one row of a step's result, by column."""
+        (row, *_) = self.rows(step, **arguments)
+        return dict(zip([column[0] for column in self.con.description], row, strict=True))
+
+    def arrays(self, step: Step, /, **arguments: Any) -> dict[str, NDArray[Any]]:
+        """The columns of a step's result, which must hold no NULL."""
+        columns = self._execute(step, arguments, lambda con: con.fetchnumpy(), _length_of_columns)
+        return {name: np.asarray(column) for name, column in columns.items()}
+
     def arrow(self, step: Step, /, **arguments: Any) -> pa.Table:
-        """The result of a step that is one query, as Arrow."""
+        """The result of a step's last statement, as Arrow."""
         began = time.perf_counter()
-        rows = self.query(step, **arguments).to_arrow_table()
+        rows = self._relation(step, arguments).to_arrow_table()
         _log(step, len(rows), began)
         return rows
 
     def query(self, step: Step, /, **arguments: Any) -> duckdb.DuckDBPyRelation:
-        """A step that is one query, as a relation. DuckDB runs it at once if it has parameters, and else on demand."""
-        return self.con.sql(self._sql(step, arguments), params={name: arguments[name] for name in step.parameters})
+        """A step's last statement as a relation, which DuckDB runs on demand if that statement has no parameters."""
+        log.debug("%s: streams its rows", step)
+        return self._relation(step, arguments)
 
     def drop(self, *tables: Table) -> None:
         """Free the memory of tables that steps have made, before the job ends."""
         for table in tables:
             self.con.execute(f"DROP TABLE {table.name}")
 
-    def create(self, *definitions: Step | str) -> None:
+    def create(self, *definitions: Step) -> None:
         """Create the stored tables that these steps define, where they are missing."""
         existing = self.stored_tables()
         for step in definitions:
-            if isinstance(step, str):
-                self._create_from_file(step)
-            elif step.defines and step.defines not in existing:
-                sql = f"{step.sql}\n{comments.on_columns(step.defines, step.sql)}"
-                self.con.execute(sql.replace("CREATE TABLE", "CREATE TEMP TABLE") if self.rehearsing else sql)
-
-    def _sql(self, step: Step, arguments: Mapping[str, Any], made: Table | None = None) -> str:
-        step.check(arguments)
-        tables = {name: arguments[name] for name in step.inputs}
-        if step.makes:
-            if not made:
-                raise TypeError(f"{step} makes a table, so it is run with `make`")
-            tables[step.makes] = made
-        return step.sql_on(tables)
-
-    def _execute(
-        self,
-        step: Step,
-        arguments: Mapping[str, Any],
-        fetch: Callable[[duckdb.DuckDBPyConnection], Result],
-        count_rows: Callable[[Result], int],
-        made: Table | None = None,
-    ) -> Result:
-        began = time.perf_counter()
-        for statement in self.con.extract_statements(self._sql(step, arguments, made)):
-            self.con.execute(statement, {name: arguments[name] for name in statement.named_parameters})
-        result = fetch(self.con)
-        _log(step, count_rows(result), began)
-        return result
-
-    def _run_file(self, name: str, **variables: Any) -> duckdb.DuckDBPyConnection:
-        """Run sql/<name>.sql with its $names filled in, and return the cursor, which holds the last result.
-
-        A file named stpme_* makes a stored table or view. A table's definition runs only where it is missing.
-        """
-        statements = self.con.extract_statements(Template(sql_text(name)).safe_substitute(self.tables))
-        if Path(name).name.startswith("stpme_"):
-            self._create_from_file(name)
-            statements = [statement for statement in statements if not _defines(statement)]
-        for statement in statements:
-            self.con.execute(statement, self._parameters(statement, variables))
-        return self.con
-
-    def _create_from_file(self, name: str) -> None:
-        if Path(name).name not in self.stored_tables():
-            for statement in filter(_defines, self.con.extract_statements(sql_text(name))):
-                text = f"{statement.query};\n{comments.on_columns(Path(name).name, statement.query)}"
-                self.con.execute(text.replace("CREATE TABLE", "CREATE TEMP TABLE") if self.rehearsing else text)
-
-    def create_all(self, folder: str) -> None:
-        """`create` each stored table that a file in sql/<folder> itself defines."""
-        for file in sorted((SQL_FOLDER / folder).glob("stpme_*.sql")):
-            self.create(f"{folder}/{file.stem}")
+            if step.defines and step.defines not in existing:
+                self._define(step, step.defines)
 
     def stored_tables(self) -> set[str]:
-        rows = self.run("engine/stored_tables", database="temp" if self.rehearsing else self.database).fetchall()
-        return {name for (name,) in rows}
+        """The names of those that exist."""
+        database = "temp" if self.is_store_temporary else self.database
+        return {name for (name,) in self.rows(CATALOG.stored_tables, database=database, prefix=self._stored_prefix)}
 
-    def row(self, step: Step | str, /, **arguments: Any) -> dict[str, Any]:
-        """The one row of a step's result, by column."""
-        (row, *_) = self.run(step, **arguments).fetchall() if isinstance(step, str) else self.rows(step, **arguments)
-        return dict(zip([column[0] for column in self.con.description], row, strict=True))
+    def is_writable(self) -> bool:
+        return self.row(CATALOG.writable, database=self.database)["writable"]
 
-    def arrays(self, step: Step | str, /, **arguments: Any) -> dict[str, NDArray[Any]]:
-        """The columns of a step's result, which must hold no NULL."""
-        if isinstance(step, str):
-            columns = self.run(step, **arguments).fetchnumpy()
-        else:
-            columns = self._execute(step, arguments, lambda con: con.fetchnumpy(), _length_of_columns)
-        return {name: np.asarray(column) for name, column in columns.items()}
-
-    def table(self, name: str, **variables: Any) -> pa.Table:
-        """The result of a file that is one query, as Arrow."""
-        (query,) = self.con.extract_statements(sql_text(name))
-        return self.con.sql(query.query, params=self._parameters(query, variables)).to_arrow_table()
-
-    def append(self, table: str, rows: pa.Table) -> None:
+    def append(self, table: Table, rows: pa.Table) -> None:
         """Add rows to a TEMP table, which the first of them define."""
         self.con.register("appended_rows", rows)
-        self.con.execute(f"CREATE TEMP TABLE IF NOT EXISTS {quoted(table)} AS FROM appended_rows LIMIT 0")
-        self.con.execute(f"INSERT INTO {quoted('temp', table)} FROM appended_rows")
+        self.con.execute(f"CREATE TEMP TABLE IF NOT EXISTS {table.name} AS FROM appended_rows LIMIT 0")
+        self.con.execute(f"INSERT INTO temp.{table.name} FROM appended_rows")
         self.con.unregister("appended_rows")
 
     def gives_rows(self, query: str) -> bool:
@@ -214,19 +174,58 @@ class Job:
         """How many threads DuckDB may use, and so how many the job's own work may."""
         return self.con.execute("SELECT current_setting('threads')").fetchall()[0][0]
 
-    def count(self, table: Table | str) -> int:
-        return len(self.con.table(table if isinstance(table, str) else table.name))
+    def count(self, table: Table) -> int:
+        return len(self.con.table(table.name))
 
-    def columns(self, table: Table | str) -> list[str]:
-        return self.con.table(table if isinstance(table, str) else table.name).columns
+    def columns(self, table: Table) -> list[str]:
+        return self.con.table(table.name).columns
 
-    def _parameters(self, statement: duckdb.Statement, variables: dict[str, Any]) -> dict[str, Any]:
-        return {key: (self.variables | variables)[key] for key in statement.named_parameters}
+    def _define(self, step: Step, name: str) -> None:
+        if self.is_store_temporary:
+            layout = step.layout_on({table: self.stored(table) for table in step.stored_tables})
+            self.con.execute(f"CREATE TEMP TABLE {self.stored(name).name} {layout}")
+        else:
+            self.con.execute(f"{step.sql}\n{comments.on_columns(name, step.sql)}")
+
+    def _sql(self, step: Step, arguments: Mapping[str, Any], made: Table | None = None) -> str:
+        step.check(arguments)
+        tables = {name: arguments[name] for name in step.inputs}
+        tables |= {name: self.stored(name) for name in step.stored_tables}
+        if step.makes:
+            if not made:
+                raise TypeError(f"{step} makes a table, so it is run with `make`")
+            tables[step.makes] = made
+        return step.sql_on(tables)
+
+    def _relation(self, step: Step, arguments: Mapping[str, Any]) -> duckdb.DuckDBPyRelation:
+        *before, last = self.con.extract_statements(self._sql(step, arguments))
+        for statement in before:
+            self.con.execute(statement, _values_for(statement, arguments))
+        return self.con.sql(last.query, params=_values_for(last, arguments))
+
+    def _execute(
+        self,
+        step: Step,
+        arguments: Mapping[str, Any],
+        fetch: Callable[[duckdb.DuckDBPyConnection], Result],
+        count_rows: Callable[[Result], int],
+        made: Table | None = None,
+    ) -> Result:
+        began = time.perf_counter()
+        for statement in self.con.extract_statements(self._sql(step, arguments, made)):
+            self.con.execute(statement, _values_for(statement, arguments))
+        result = fetch(self.con)
+        _log(step, count_rows(result), began)
+        return result
 
 
-def _new_table(name: str) -> Table:
+def new_table(name: str) -> Table:
     """A name that no other table of any job has, so that a Table always means the same rows."""
     return Table(f"{name}_{next(_table_numbers)}")
+
+
+def _values_for(statement: duckdb.Statement, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: arguments[name] for name in statement.named_parameters}
 
 
 def _rows_written(con: duckdb.DuckDBPyConnection) -> int:
@@ -242,7 +241,3 @@ def _length_of_columns(columns: Mapping[str, Any]) -> int:
 def _log(step: Step, rows: int, began: float) -> None:
     """Arguments are left out, since they may hold users' data."""
     log.debug("%s: %d rows in %.1f ms", step, rows, 1000 * (time.perf_counter() - began))
-
-
-def _defines(statement: duckdb.Statement) -> bool:
-    return re.search(r"(?m)^(CREATE TABLE|CREATE VIEW|COMMENT ON) ", statement.query) is not None

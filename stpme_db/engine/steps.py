@@ -6,7 +6,7 @@ docs/architecture.md describes the format of those files. `Job` runs the steps.
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.resources import files
 from pathlib import Path
 
@@ -67,6 +67,11 @@ class Step:
                 kind = "a Table" if name in self.inputs else "a parameter"
                 raise TypeError(f"{self} takes {kind} as {name}, and was given a {type(value).__name__}")
 
+    def layout_on(self, tables: Mapping[str, Table]) -> str:
+        """Of a step that defines a table: what follows its name, such as the list of its columns."""
+        definition, _, _ = self.sql_on(tables).partition(";\n")
+        return definition.removeprefix(f"CREATE TABLE {self.defines} ")
+
     def sql_on(self, tables: Mapping[str, Table]) -> str:
         """Its SQL, with these tables in the place of the names that it has for them."""
 
@@ -93,11 +98,24 @@ class SqlFile:
 
     @cached_property
     def _steps(self) -> dict[str, Step]:
-        _, *pieces = _STEP_LINE.split((SQL_FOLDER / f"{self._name}.sql").read_text(encoding="utf-8"))
+        _, *pieces = _STEP_LINE.split(sql_text(self._name))
         names, texts = pieces[::2], pieces[1::2]
         if len(set(names)) < len(names):
             raise ValueError(f"two steps of {self._name}.sql have the same name")
         return {name: _parse(self._name, name, text) for name, text in zip(names, texts, strict=True)}
+
+
+def sql_text(name: str) -> str:
+    """All of sql/<name>.sql. Files that only create macros or the server's catalog have no steps, and run whole."""
+    return (SQL_FOLDER / f"{name}.sql").read_text(encoding="utf-8")
+
+
+@cache
+def definitions_under(folder: str = "") -> list[Step]:
+    """The steps that define stored tables and views, in all files under a folder of sql/."""
+    paths = sorted((SQL_FOLDER / folder).rglob("*.sql"))
+    names = [path.relative_to(SQL_FOLDER).with_suffix("").as_posix() for path in paths]
+    return [step for name in names for step in SqlFile(name) if step.defines]
 
 
 def _parse(file: str, name: str, text: str) -> Step:

@@ -1,6 +1,6 @@
 """A model in the database: its row in stpme_models, and replacing or removing its rows in the other tables.
 
-A model has up to two parts, 'destinations' and 'roads'. A part's tables are the files stpme_*.sql in the
+A model has up to two parts, 'destinations' and 'roads'. A part's tables are those that are defined in the
 folder of that name under sql/.
 """
 
@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import duckdb
 
-from stpme_db.engine.formats import FORMAT_VERSION, record_format, refuse_newer, stored_format
-from stpme_db.engine.job import SQL_FOLDER, Job
+from stpme_db.engine.formats import FORMAT_VERSION, MODELS, record_format, refuse_newer, stored_format
+from stpme_db.engine.job import Job
 from stpme_db.engine.names import name_parts, quoted
+from stpme_db.engine.steps import Table, definitions_under
 from stpme_db.udfs.digests import digests
 from stpme_db.udfs.errors import UsageError
 
@@ -39,8 +40,12 @@ class Header(NamedTuple):
 
 def read_headers(con: duckdb.DuckDBPyConnection, database: str) -> list[Header]:
     """The models in a database. A missing table would end the transaction of `con`, if it is in one."""
+    return _headers_in(con, Table(quoted(database, "main", "stpme_models")))
+
+
+def _headers_in(con: duckdb.DuckDBPyConnection, models: Table) -> list[Header]:
     try:
-        result = con.execute(f"FROM {quoted(database, 'main', 'stpme_models')}")
+        result = con.execute(f"FROM {models.name}")
     except duckdb.CatalogException:
         return []
     names = [column[0] for column in result.description]
@@ -50,9 +55,8 @@ def read_headers(con: duckdb.DuckDBPyConnection, database: str) -> list[Header]:
 
 
 def headers_of(job: Job) -> list[Header]:
-    database = "temp" if job.rehearsing else job.database
     has_models = stored_format(job) and "stpme_models" in job.stored_tables()
-    return read_headers(job.con, database) if has_models else []
+    return _headers_in(job.con, job.stored("stpme_models")) if has_models else []
 
 
 def find_header(headers: list[Header], model: str, part: str) -> Header:
@@ -70,16 +74,30 @@ def source_of(job: Job, model: str) -> str | None:
     return next((name for name in names if job.gives_rows(f"DESCRIBE FROM {quoted(*name_parts(name))}")), None)
 
 
+def source_trips(job: Job, header: Header) -> Table | None:
+    """The table that a part was trained on, if it still has trips."""
+    if not header.source:
+        return None
+    parts = name_parts(header.source)
+    table = Table(quoted(job.database, "main", *parts) if len(parts) == 1 else quoted(*parts))
+    return table if has_trips(job, table) else None
+
+
+def has_trips(job: Job, table: Table) -> bool:
+    """Whether a table or view of the database has rows, and a column traj that holds trajectories."""
+    return job.gives_rows(f"SELECT stpme_length_m(traj) FROM {table.name} LIMIT 1")
+
+
 def start(job: Job, model: str, part: str) -> None:
-    """Empty a part of a model, for the job to fill and then `seal`. Readers see nothing until it commits."""
-    job.variables["model"] = model
+    """Empty a part of a model, for the job to fill and then `commit`."""
     record_format(job)
-    job.create("stpme_models")
+    job.create(MODELS.stpme_models)
     remove(job, model, part)
 
 
-def seal(
+def commit(
     job: Job,
+    model: str,
     part: str,
     method: str,
     settings: dict[str, Any],
@@ -87,38 +105,38 @@ def seal(
     hashes: list[int] | None = None,
     source: str | None = None,
 ) -> Header:
-    """Write the header of a part whose tables are complete.
+    """Write the header of a part whose tables are complete. Others see it once the job's transaction ends.
 
     Its version is a hash of all that they hold or, to spare reading them, of `hashes` that determine it.
     """
-    model, options = job.variables["model"], json.dumps(settings, sort_keys=True)
-    hashes = hashes or [_table_hash(job, table, model) for table in tables_of(job, part)]
-    hashes = [value for value in hashes if value]  # another method's tables change nothing
-    job.run("engine/remove_header", part=part)
+    hashes = hashes or [_table_hash(job, job.stored(table), model) for table in tables_of(job, part)]
+    job.run(MODELS.remove_header, model=model, part=part)
     job.run(
-        "stpme_models",
+        MODELS.add_header,
+        model=model,
         part=part,
         method=method,
-        options=options,
+        options=json.dumps(settings, sort_keys=True),
         timezone=timezone,
         format=FORMAT_VERSION,
-        hashes=hashes,
+        hashes=[value for value in hashes if value],  # another method's tables change nothing
         source=source,
     )
     return find_header(headers_of(job), model, part)
 
 
-def _table_hash(job: Job, table: str, model: str) -> int:
+def _table_hash(job: Job, table: Table, model: str) -> int:
     """Of a model's rows, whatever their order; 0 if it has none. A UDF's small batches would take twice as long."""
-    rows = job.con.sql(f"SELECT * EXCLUDE (model) FROM {quoted(table)} WHERE model = ?", params=[model])
+    rows = job.query(MODELS.rows_of_model, model_table=table, model=model)
     return sum(int(digests(batch.columns).sum()) for batch in rows.to_arrow_reader(HASHED_ROWS)) % 2**63
 
 
 def remove(job: Job, model: str, part: str) -> None:
     for table in tables_of(job, part):
-        job.con.execute(f"DELETE FROM {quoted(table)} WHERE model = ?", [model])
-    job.run("engine/remove_header", model=model, part=part)
+        job.run(MODELS.delete_rows_of_model, model_table=job.stored(table), model=model)
+    job.run(MODELS.remove_header, model=model, part=part)
 
 
 def tables_of(job: Job, part: str) -> list[str]:
-    return sorted({file.stem for file in (SQL_FOLDER / part).rglob("stpme_*.sql")} & job.stored_tables())
+    """The names of those of a part's tables that exist."""
+    return sorted(job.stored_tables().intersection(step.defines for step in definitions_under(part)))

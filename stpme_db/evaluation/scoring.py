@@ -1,30 +1,51 @@
 """Scoring one model after another on the same queries."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import msgspec
+import pyarrow as pa
 
 from stpme_db.destinations.methods import method_named, method_names
 from stpme_db.destinations.predictors import DestinationPredictor
 from stpme_db.destinations.stages import stored_options
+from stpme_db.destinations.training import PART, SCORES, train
 from stpme_db.engine.handles import Handle
 from stpme_db.engine.job import Job
+from stpme_db.engine.steps import SqlFile, Table
 from stpme_db.engine.store import Header, find_header, headers_of
 from stpme_db.evaluation.options import USUAL_HOLDOUT, EvaluateOptions
-from stpme_db.evaluation.queries import make_queries, read_groups
-from stpme_db.evaluation.rehearsal import rehearsed
-from stpme_db.evaluation.rivals import score_rivals
-from stpme_db.evaluation.split import split_trips
+from stpme_db.evaluation.queries import Queries, make_queries
+from stpme_db.evaluation.rivals import find_past_trips, score_rivals
+from stpme_db.evaluation.split import Split, read_groups, sample_test_trips, split_trips
 from stpme_db.options import TrainOptions
 from stpme_db.training_trips import prepare_trips
 from stpme_db.udfs.errors import UsageError
 
+METRES = SqlFile("metres")
 
-def scored(job: Job, options: EvaluateOptions) -> Iterator[Header]:
-    """Score the stored model on the job's `source` or, with a holdout, train and score each method. Nothing is stored.
 
-    Each model is yielded while its tables and its $predictor live, and the job has the tables `test_trips` and
-    `figures`.
+class ScoredModel(NamedTuple):
+    header: Header
+    predictor: Handle[DestinationPredictor]
+    test_trips: Table
+    figures: pa.Table  # from the step figures
+
+
+class _TestSet(NamedTuple):
+    """What every model of one evaluation is scored on."""
+
+    split: Split
+    trips: Table
+    queries: Queries
+    rival_scores: Table
+    notes: list[str]
+
+
+def scored(job: Job, source: Table, options: EvaluateOptions) -> Iterator[ScoredModel]:
+    """Score the stored model on a table of trips or, with a holdout, a temporary model of each method.
+
+    Nothing is stored. Each model stays in memory for as long as the caller keeps it.
     """
     if options.every_s and options.protocol == "shares":
         raise UsageError("every_s is for asking by the clock, so give either it or protocol := 'shares'")
@@ -32,24 +53,19 @@ def scored(job: Job, options: EvaluateOptions) -> Iterator[Header]:
         options = msgspec.structs.replace(options, holdout=options.holdout or USUAL_HOLDOUT)
     header = stored_model(job, options)
     methods = _methods(options, header)
-    timezone = prepare_trips(job, header.timezone if header else None)
-    job.variables |= msgspec.structs.asdict(options)
-    read_groups(job, options, timezone)
-    split = split_trips(job, options, header)
-    stored = None if split.holdout else header
-    ticks = make_queries(job, options)
-    job.run("metres")
-    job.run("evaluation/errors")
-    notes = [*split.notes, *ticks.notes, *score_rivals(job, stored, options.hit_m)]
-    described = {"holdout": split.holdout, "scored": split.scored, "every_s": ticks.every_s, "notes": notes}
-    if stored:
-        yield from _score(job, stored, described)
+    trips = prepare_trips(job, source, header.timezone if header else None)
+    timezone, groups = trips.timezone, read_groups(job, source, options, trips.timezone)
+    test_set = _test_set(job, trips.table, groups, options, header)
+    if (earlier_trips := test_set.split.earlier_trips) is None:
+        assert header  # or there would be a holdout
+        yield _score(job, header, test_set, options)
         return
     for method in methods:
         usual = TrainOptions(options.source, options.model, method, timezone)
         like = stored_options(header, options.source) if header and header.method == method else usual
-        with rehearsed(job, like) as rehearsal:
-            yield from _score(job, rehearsal, described)
+        with job.with_temporary_store() as temporary:
+            train(temporary, like, earlier_trips)
+            yield _score(temporary, find_header(headers_of(temporary), like.model, PART), test_set, options)
 
 
 def stored_model(job: Job, options: EvaluateOptions) -> Header | None:
@@ -73,13 +89,46 @@ def _methods(options: EvaluateOptions, header: Header | None) -> list[str]:
     return method_names() if options.compare else [options.method or (header or TrainOptions()).method]
 
 
-def _score(job: Job, header: Header, described: Mapping[str, object]) -> Iterator[Header]:
-    """Add a model's rows to the job's table `figures`, and yield it while its $predictor lives."""
+def _test_set(job: Job, trips: Table, groups: Table, options: EvaluateOptions, header: Header | None) -> _TestSet:
+    split = split_trips(job, trips, options, header)
+    test_trips, sample_notes = sample_test_trips(job, trips, groups, split, options.max_trips)
+    queries = make_queries(job, test_trips, options)
+    job.run(METRES.metres_macro)
+    job.run(SCORES.error_macros)
+    job.report("Scoring nearest neighbours")
+    past = find_past_trips(job, trips, split.learnt_trips, test_trips, None if split.holdout else header)
+    rival_scores = score_rivals(job, queries.table, past.table, options.hit_m)
+    if past.table:
+        job.drop(past.table)
+    notes = [*split.notes, *sample_notes, *queries.notes, *past.notes]
+    return _TestSet(split, test_trips, queries, rival_scores, notes)
+
+
+def _score(job: Job, header: Header, test_set: _TestSet, options: EvaluateOptions) -> ScoredModel:
     job.report(f"Scoring {header.method}")
-    job.variables["model"] = header.model
     predictor = Handle(DestinationPredictor(job, header))
-    job.variables |= {"predictor": predictor.number, "grid": job.lend(predictor.value.basis.grids["destination"].grid)}
-    job.run("evaluation/warm_up").fetchall()
-    job.run("evaluation/scores")
-    job.run("evaluation/figures", method=header.method, **described)
-    yield header
+    job.rows(SCORES.warm_up, test_trips=test_set.trips, predictor=predictor.number, k=options.k)
+    scores = job.make(
+        SCORES.scores,
+        queries=test_set.queries.table,
+        predictor=predictor.number,
+        grid=job.register(predictor.value.basis.grids["destination"].grid),
+        k=options.k,
+        hit_m=options.hit_m,
+    )
+    figures = job.arrow(
+        SCORES.figures,
+        scores=scores,
+        rival_scores=test_set.rival_scores,
+        test_trips=test_set.trips,
+        model=header.model,
+        method=header.method,
+        holdout=test_set.split.holdout,
+        scored=test_set.split.scored,
+        every_s=test_set.queries.every_s,
+        notes=test_set.notes,
+        protocol=options.protocol,
+        group_by=options.group_by,
+        hit_m=options.hit_m,
+    )
+    return ScoredModel(header, predictor, test_set.trips, figures)

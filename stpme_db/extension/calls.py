@@ -17,10 +17,11 @@ import msgspec
 import pyarrow as pa
 
 from stpme_db.engine.formats import FORMAT_VERSION, migrate, stored_format
-from stpme_db.engine.job import Job, sql_text
+from stpme_db.engine.job import CATALOG, Job
 from stpme_db.engine.names import name_parts, quoted
+from stpme_db.engine.steps import sql_text
 from stpme_db.engine.store import headers_of
-from stpme_db.extension.catalog import PROCEDURES, Writes
+from stpme_db.extension.catalog import PROCEDURES, SOURCE, Writes
 from stpme_db.extension.session import Session
 from stpme_db.loading.paths import is_path
 from stpme_db.udfs.errors import UsageError
@@ -77,7 +78,7 @@ def committing(session: Session, job: Job, writes: Writes) -> Iterator[None]:
         job.report("Saving")
         job.con.commit()
         session.note_commit()
-    if writes == "models" and job.row("engine/needs_checkpoint", database=job.database)["is_needed"]:
+    if writes == "models" and job.row(CATALOG.needs_checkpoint, database=job.database)["is_needed"]:
         with suppress(duckdb.TransactionException):  # while others write; a later call will do it
             job.con.execute("CHECKPOINT")
 
@@ -147,5 +148,5 @@ class Call:
         if self._buffer:
             rows = pa.Table.from_batches(self._buffer)
             self.job.report("Reading the source")
-            self.job.append("source", rows)
+            self.job.append(SOURCE, rows)
             self._buffer, self._buffered_bytes, self._rows = [], 0, self._rows + len(rows)

@@ -9,6 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from stpme_db.engine.steps import Table
+
+SOURCE = Table("source")  # the rows that a CALL was given, in its job
+
 F = TypeVar("F", bound=Callable[..., Any])
 Writes = Literal["models", "trips", "models and trips"] | None
 
@@ -69,7 +73,7 @@ def procedure(*, writes: Writes, takes_files: bool = False) -> Callable[[F], F]:
     """Make `function(job, options) -> list[Row]` a CALL of the same name. `options` and `Row` are Structs.
 
     The first option is the CALL's positional argument. Where the option `source` names a table, the job finds the
-    rows that the caller sees there in its own table `source`; with `takes_files` it may name files instead.
+    rows that the caller sees there in its own table SOURCE; with `takes_files` it may name files instead.
     Calls that write the same thing wait for each other.
 
     The job is in the CALL's transaction. If the function has a third parameter, `writer`, that is a second job which

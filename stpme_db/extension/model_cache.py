@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 import duckdb
 
 from stpme_db.destinations.predictors import DestinationPredictor, NextCellPredictor
-from stpme_db.destinations.tables import read_basis
+from stpme_db.destinations.tables import Basis, open_model, read_basis
 from stpme_db.engine.handles import Handle
 from stpme_db.engine.job import Job
 from stpme_db.engine.store import Header, find_header, headers_of, read_headers
@@ -31,6 +31,10 @@ class ModelKind(Generic[M]):
     read: Callable[[Job, Header], M]
 
 
+def _read_cells(job: Job, header: Header) -> Basis:
+    return read_basis(open_model(job, header.model), header)
+
+
 def _read_roads(job: Job, header: Header) -> "RoadModel":
     from stpme_db.roads.tables import read_model  # most processes never use roads
 
@@ -39,7 +43,7 @@ def _read_roads(job: Job, header: Header) -> "RoadModel":
 
 DESTINATION = ModelKind("destination", "destinations", DestinationPredictor)
 NEXT_CELL = ModelKind("next cell", "destinations", NextCellPredictor)
-CELLS = ModelKind("cells", "destinations", read_basis)
+CELLS = ModelKind("cells", "destinations", _read_cells)
 ROADS = ModelKind("roads", "roads", _read_roads)
 MODEL_KINDS: dict[str, ModelKind[Any]] = {kind.name: kind for kind in (DESTINATION, NEXT_CELL, CELLS, ROADS)}
 
@@ -63,7 +67,6 @@ class ModelCache:
             return handle
         with self._reading, Job(cursor, database) as job:
             job.con.begin()  # one snapshot of all the tables, which may be newer than the header above
-            job.variables["model"] = name
             header = find_header(headers_of(job), name, kind.part)
             handle = self._models.get((kind.name, header.version)) or Handle(kind.read(job, header))
             self._models[kind.name, header.version] = handle

@@ -13,7 +13,7 @@ import duckdb
 
 from stpme_db.engine import comments
 from stpme_db.engine.handles import Handle
-from stpme_db.engine.job import SQL_FOLDER, sql_text
+from stpme_db.engine.steps import SQL_FOLDER, sql_text
 from stpme_db.extension import functions
 from stpme_db.extension.calls import macro_of
 from stpme_db.extension.catalog import PROCEDURES, UDFS

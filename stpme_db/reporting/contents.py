@@ -6,15 +6,18 @@ from typing import Any
 import pyarrow as pa
 
 from stpme_db.engine.job import Job
+from stpme_db.engine.steps import SqlFile, Table
 from stpme_db.engine.store import Header, find_header, headers_of
 from stpme_db.evaluation.options import EvaluateOptions
 from stpme_db.evaluation.scoring import scored
 from stpme_db.reporting.options import ReportOptions
 from stpme_db.training_trips import prepare_trips
 
+REPORT = SqlFile("report")
+
 Row = dict[str, Any]
 
-MOST_CELLS, MOST_FLOWS, MOST_ROAD_PIECES = 4000, 40, 80_000  # which keep the page to a few megabytes
+MOST_DRAWN_CELLS, MOST_FLOWS, MOST_ROAD_PIECES = 4000, 40, 80_000  # which keep the page to a few megabytes
 SHOWN_TRIPS, SCORED_TRIPS = 12, 20_000
 TRACE_FIXES = 2_000_000
 ROAD_HOURS = [3, 8, 13, 18]
@@ -33,30 +36,38 @@ class Contents:
     moments: list[Row] = field(default_factory=list)
 
 
-def collect(job: Job, options: ReportOptions) -> Contents:
+def collect(job: Job, options: ReportOptions, source: Table) -> Contents:
+    """`source` has the rows of the table that the options name, if they name one."""
     job.report("Reading the model")
-    job.variables["model"] = options.model
-    headers = [header for header in headers_of(job) if header.model == options.model]
-    header = find_header(headers_of(job), options.model, "destinations")
+    model = options.model
+    headers = [header for header in headers_of(job) if header.model == model]
+    header = find_header(headers_of(job), model, "destinations")
     settings, has_roads = header.settings, any(other.part == "roads" for other in headers)
     contents = Contents(
         header,
-        job.row("report/overview", timezone=header.timezone),
-        job.table("report/cells", slots=2 * settings["timeslots"], most_cells=MOST_CELLS),
-        job.table("report/flows", coarsest=settings["region_level"], most=MOST_FLOWS),
-        job.table("report/entropy_by_timeslot").to_pylist(),
-        job.table("report/road_speeds", hours=ROAD_HOURS, most_pieces=MOST_ROAD_PIECES) if has_roads else None,
+        job.row(REPORT.overview, model=model, timezone=header.timezone),
+        job.arrow(REPORT.cells, model=model, slots=2 * settings["timeslots"], most_cells=MOST_DRAWN_CELLS),
+        job.arrow(REPORT.flows, model=model, coarsest=settings["region_level"], most=MOST_FLOWS),
+        job.arrow(REPORT.entropy_by_timeslot, model=model).to_pylist(),
+        job.arrow(REPORT.road_speeds, model=model, hours=ROAD_HOURS, most_pieces=MOST_ROAD_PIECES)
+        if has_roads
+        else None,
     )
     if options.source:
-        _add_evaluation(job, contents, options.source, options.compare)
+        evaluation = EvaluateOptions(options.source, model, compare=options.compare, max_trips=SCORED_TRIPS)
+        _add_evaluation(job, contents, source, evaluation)
     return contents
 
 
-def _add_evaluation(job: Job, contents: Contents, source: str, compare: bool) -> None:
-    header = contents.header
-    prepare_trips(job, header.timezone)
-    contents.traces = job.table("report/traces", most_fixes=TRACE_FIXES)
-    for trained in scored(job, EvaluateOptions(source, header.model, compare=compare, max_trips=SCORED_TRIPS)):
-        if trained.method == header.method:
-            contents.moments = job.table("report/moments", trips=SHOWN_TRIPS).to_pylist()
-    contents.figures = job.table("report/figures").to_pylist()
+def _add_evaluation(job: Job, contents: Contents, source: Table, options: EvaluateOptions) -> None:
+    trips = prepare_trips(job, source, contents.header.timezone).table
+    contents.traces = job.arrow(REPORT.traces, training_trips=trips, most_fixes=TRACE_FIXES)
+    job.drop(trips)
+    figures = []
+    for header, predictor, test_trips, rows in scored(job, source, options):
+        figures.append(rows)
+        if header.method == contents.header.method:
+            moments = job.arrow(REPORT.moments, test_trips=test_trips, predictor=predictor.number, trips=SHOWN_TRIPS)
+            contents.moments = moments.to_pylist()
+        del predictor  # before the next is trained
+    contents.figures = job.arrow(REPORT.sorted_figures, figures=job.view_of(pa.concat_tables(figures))).to_pylist()

@@ -21,7 +21,7 @@ MOST_POINTS = 120  # of a path
 
 
 def trip_explorer(canvas: Canvas, moments: list[Row], timezone: str) -> Column:
-    """From the rows of sql/report/moments.sql: a list of trips, and a slider for the share completed."""
+    """From the rows of the step moments: a list of trips, and a slider for the share completed."""
     trips = [list(rows) for _, rows in groupby(moments, lambda moment: moment["fingerprint"])]
     drawn = [_moments(canvas, trip, timezone) for trip in trips]
     names = [(str(i), _name(trip[0], timezone)) for i, trip in enumerate(trips)]

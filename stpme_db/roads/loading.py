@@ -6,6 +6,7 @@ import duckdb
 
 from stpme_db.engine import store
 from stpme_db.engine.job import Job
+from stpme_db.engine.steps import SqlFile, Table
 from stpme_db.loading.paths import is_path
 from stpme_db.loading.readers import format_of
 from stpme_db.loading.sources import find_files
@@ -15,27 +16,36 @@ from stpme_db.udfs.clock import clock_of, timezone_at
 from stpme_db.udfs.errors import UsageError
 from stpme_db.udfs.roads.work import MAX_JUNCTION_EDGES
 
+TABLES, NETWORK = SqlFile("roads/tables"), SqlFile("roads/network")
+
 NEEDED = ("edge_id", "source", "target", "geometry")
 HINT = "a table of edges has whole numbers edge_id, source and target, and a LINESTRING geometry in degrees"
 
 
-def load_network(job: Job, options: LoadRoadsOptions) -> dict[str, Any]:
-    """Replace the part 'roads' of a model with an untrained network, and return its summary."""
-    store.start(job, options.model, "roads")
-    job.create_all("roads")
-    job.run("roads/view_of_speeds")
-    job.run("roads/classes")
-    paths = find_files(job, options.source).files if is_path(options.source) else []
-    is_osm = not all(format_of(path) == "parquet" for path in paths)
-    if is_osm:
-        read_osm(job, paths)
-    elif paths:
-        job.run("roads/parquet_edges", files=paths)
-    _store_edges(job)
-    if is_osm:
-        job.run("roads/stpme_road_restrictions")
+def load_network(job: Job, options: LoadRoadsOptions, source: Table) -> dict[str, Any]:
+    """Replace the part 'roads' of a model with an untrained network, and return its summary.
 
-    summary = job.row("roads/network_summary", most_edges=MAX_JUNCTION_EDGES)
+    `source` has the rows of the table that the options name, unless they name files.
+    """
+    store.start(job, options.model, "roads")
+    job.create(*TABLES)
+    road_classes = job.make(NETWORK.road_classes)
+    paths = find_files(job, options.source).files if is_path(options.source) else []
+    osm = None if all(format_of(path) == "parquet" for path in paths) else read_osm(job, paths, road_classes)
+    if osm:
+        source = osm.edges
+    elif paths:
+        source = job.make(NETWORK.parquet_edges, files=paths)
+    _store_edges(job, options.model, source, road_classes)
+    if osm:
+        job.run(
+            NETWORK.store_restrictions,
+            osm_barriers=osm.barriers,
+            osm_restrictions=osm.restrictions,
+            model=options.model,
+        )
+
+    summary = job.row(NETWORK.network_summary, source=source, model=options.model, most_edges=MAX_JUNCTION_EDGES)
     if not summary["edges"]:
         raise UsageError(f"no row is a usable edge: {HINT}, longitude first")
     if (edge := summary.pop("repeated_edge")) is not None:
@@ -46,17 +56,18 @@ def load_network(job: Job, options: LoadRoadsOptions) -> dict[str, Any]:
     known = [header.timezone for header in store.headers_of(job) if header.model == options.model]
     timezone = options.timezone or (known[0] if known else timezone_at(*somewhere))
     clock_of(timezone)  # refuses an unknown one
-    store.seal(job, "roads", "untrained", {}, timezone)
+    store.commit(job, options.model, "roads", "untrained", {}, timezone)
     return summary | {"timezone": timezone}
 
 
-def _store_edges(job: Job) -> None:
+def _store_edges(job: Job, model: str, source: Table, road_classes: Table) -> None:
     job.report("Storing edges")
-    columns = job.columns("source")
+    columns = job.columns(source)
     if missing := [name for name in NEEDED if name not in map(str.lower, columns)]:
         raise UsageError(f"{HINT}; this has no {', '.join(missing)}, only {', '.join(columns)}")
     try:
-        job.run("roads/given_edges")
-        job.run("roads/stpme_road_edges")
+        job.run(NETWORK.line_macros)
+        given_edges = job.make(NETWORK.given_edges, source=source)
+        job.run(NETWORK.store_edges, given_edges=given_edges, road_classes=road_classes, model=model)
     except (duckdb.ConversionException, duckdb.InvalidInputException) as error:
         raise UsageError(f"{HINT}; but: {str(error).splitlines()[0]}") from None

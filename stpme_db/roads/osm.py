@@ -1,27 +1,49 @@
-"""OpenStreetMap files to edges. osmium writes the roads out as text, and sql/roads/osm/ does the rest."""
+"""OpenStreetMap files to edges. osmium writes the roads out as text, and sql/roads/osm.sql does the rest."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from stpme_db.engine.extras import require_extra
 from stpme_db.engine.job import Job
+from stpme_db.engine.steps import SqlFile, Table
 from stpme_db.udfs.errors import UsageError
+
+SQL = SqlFile("roads/osm")
 
 OPL_WITH_LOCATIONS = "opl,locations_on_ways=true,add_metadata=false"
 
 
-def read_osm(job: Job, paths: list[str]) -> None:
-    """Make the job's tables `source`, of edges, `osm_barriers` and `osm_restrictions`."""
+class OsmNetwork(NamedTuple):
+    edges: Table
+    barriers: Table
+    restrictions: Table
+
+
+def read_osm(job: Job, paths: list[str], road_classes: Table) -> OsmNetwork:
+    job.run(SQL.tag_macros)
     with TemporaryDirectory() as folder:
         texts = [str(Path(folder, f"{number}.opl")) for number in range(len(paths))]
         for path, text in zip(paths, texts, strict=True):
             job.report(f"Reading {Path(path).name}")
             _write_roads(path, text)
-        job.run("roads/osm/objects", files=texts)
-        for step in ("ways", "barriers", "restrictions", "edges"):
-            job.run(f"roads/osm/{step}")
-    if not job.con.table("source").limit(1).fetchall():
+        objects = job.make(SQL.osm_objects, files=texts)
+        ways = job.make(SQL.osm_ways, osm_objects=objects, road_classes=road_classes)
+        barriers = job.make(SQL.osm_barriers, osm_objects=objects)
+        restrictions = job.make(SQL.osm_restrictions, osm_objects=objects)
+    edges = _cut_into_edges(job, ways, barriers)
+    if not job.con.table(edges.name).limit(1).fetchall():
         raise UsageError(f"{paths[0]} has no road that a car may drive, or lacks their nodes (ids must be positive)")
+    return OsmNetwork(edges, barriers, restrictions)
+
+
+def _cut_into_edges(job: Job, ways: Table, barriers: Table) -> Table:
+    job.run(SQL.node_macros)
+    way_nodes = job.make(SQL.way_nodes, osm_ways=ways)
+    junctions = job.make(SQL.junctions, way_nodes=way_nodes, osm_barriers=barriers)
+    inner_cuts = job.make(SQL.inner_cuts, way_nodes=way_nodes, junctions=junctions)
+    job.drop(junctions)
+    return job.make(SQL.osm_edges, osm_ways=ways, inner_cuts=inner_cuts)
 
 
 def _write_roads(path: str, text: str) -> None:

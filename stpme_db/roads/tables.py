@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from stpme_db.engine.job import Job, sql_text
+from stpme_db.engine.job import Job
+from stpme_db.engine.steps import SqlFile
 from stpme_db.engine.store import Header
 from stpme_db.udfs.clock import clock_of
 from stpme_db.udfs.jit import Bools, Ints, Records
@@ -20,21 +21,23 @@ from stpme_db.udfs.roads.network import Edges, build_network, leading_arrows, li
 from stpme_db.udfs.roads.travel_time import WEIGHT, first_weights, layout
 from stpme_db.udfs.roads.turns import COURSES, bar_turns, build_turns, find_turns, reweigh
 
+READING, TRAINING = SqlFile("roads/reading"), SqlFile("roads/training")
+
 BATCH_EDGES = 50_000
 
 Columns = dict[str, NDArray[Any]]
 
 
 class Learnt(NamedTuple):
-    """A model, and the summed squares of the slopes that its weights have seen."""
+    """A model, and the summed squares of the gradients that its weights have seen."""
 
     model: RoadModel
     seen: Records
 
 
-def read_untrained(job: Job, timezone: str) -> Learnt:
-    edge_id, edges = _read_edges(job)
-    signs = job.arrays("roads/read/restrictions")
+def read_untrained(job: Job, model_name: str, timezone: str) -> Learnt:
+    edge_id, edges = _read_edges(job, model_name)
+    signs = job.arrays(READING.restrictions, model=model_name)
     before, over, onto = (_arrows_in(edge_id, signs, role) for role in ("before", "from", "to"))
     network, junctions = build_network(edges, np.append(before, over))
     del edges
@@ -49,38 +52,31 @@ def read_untrained(job: Job, timezone: str) -> Learnt:
 
 
 def read_model(job: Job, header: Header) -> Learnt:
-    model, seen = learnt = read_untrained(job, header.timezone)
+    model, seen = learnt = read_untrained(job, header.model, header.timezone)
     if settings := header.settings:
-        _read_turns(job, model)
-        _read_weights(job, model, seen)
+        _read_turns(job, header.model, model)
+        _read_weights(job, header.model, model, seen)
         model.roads = model.roads._replace(noise_m=settings["noise_m"], trip_spread=settings["trip_spread"])
         model.calibration = Calibration(**settings["calibration"])
-        model.delays = Delays(*job.arrays("roads/read/delays").values())
+        model.delays = Delays(*job.arrays(READING.delays, model=header.model).values())
         reweigh(model.roads)
     return learnt
 
 
-def write_model(job: Job, learnt: Learnt) -> dict[str, Any]:
+def write_model(job: Job, model_name: str, learnt: Learnt) -> dict[str, Any]:
     """Replace the stored turns, weights and delays, and return the settings that go with them."""
     model = learnt.model
-    tables = {
-        "turns": _turns_table(model),
-        "weights": _weights_table(model, learnt.seen),
-        "delays": pa.table(model.delays._asdict()),
-    }
-    for name, table in tables.items():
-        job.con.register(f"learnt_{name}", table)
-        job.run(f"roads/stpme_road_{name}")
-        job.con.unregister(f"learnt_{name}")
+    job.run(TRAINING.store_turns, learnt_turns=job.view_of(_turns_table(model)), model=model_name)
+    job.run(TRAINING.store_weights, learnt_weights=job.view_of(_weights_table(model, learnt.seen)), model=model_name)
+    job.run(TRAINING.store_delays, learnt_delays=job.view_of(pa.table(model.delays._asdict())), model=model_name)
     roads = model.roads
     return {"noise_m": roads.noise_m, "trip_spread": roads.trip_spread, "calibration": model.calibration._asdict()}
 
 
-def _read_edges(job: Job) -> tuple[Ints, Edges]:
+def _read_edges(job: Job, model_name: str) -> tuple[Ints, Edges]:
     """The edges and their ids, in order. They come a batch at a time, so that their lines are in memory once."""
-    job.con.execute("SET VARIABLE model = ?", [job.variables["model"]])
     parts: list[Columns] = []
-    for batch in job.con.sql(sql_text("roads/read/edges")).to_arrow_reader(BATCH_EDGES):
+    for batch in job.query(READING.edges, model=model_name).to_arrow_reader(BATCH_EDGES):
         offsets, lon_lat = read_lines(batch["wkb"])
         columns = {name: batch[name].to_numpy(zero_copy_only=False).copy() for name in batch.schema.names[:-1]}
         parts.append(columns | {"points": np.diff(offsets), "lon_lat": lon_lat.copy()})
@@ -99,8 +95,8 @@ def _arrows_in(edge_id: Ints, rows: Columns, role: str) -> Ints:
     return _arrows(edge_id, rows[f"{role}_edge"], rows[f"{role}_forward"])
 
 
-def _read_turns(job: Job, model: RoadModel) -> None:
-    table, roads = job.table("roads/read/turns"), model.roads
+def _read_turns(job: Job, model_name: str, model: RoadModel) -> None:
+    table, roads = job.arrow(READING.turns, model=model_name), model.roads
     rows = {name: table[name].to_numpy() for name in table.column_names[:4]}
     link_of = link_of_arrows(roads.network)
     from_links, to_links = (link_of[_arrows_in(model.edge_id, rows, role)] for role in ("from", "to"))
@@ -130,10 +126,10 @@ def _turns_table(model: RoadModel) -> pa.Table:
     )
 
 
-def _read_weights(job: Job, model: RoadModel, seen: Records) -> None:
+def _read_weights(job: Job, model_name: str, model: RoadModel, seen: Records) -> None:
     links = len(model.roads.network.links)
     attributes = layout(links)
-    rows = job.arrays("roads/read/weights", attributes=list(attributes))
+    rows = job.arrays(READING.weights, model=model_name, attributes=list(attributes))
     attribute, values = rows["attribute"], rows["value"].copy()
     of_edge = np.array([name.startswith("edge") for name in attributes])[attribute]
     arrows = _arrows(model.edge_id, values[of_edge], rows["forward"][of_edge])

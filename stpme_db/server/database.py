@@ -10,6 +10,7 @@ from typing import NamedTuple
 import duckdb
 
 from stpme_db.engine.job import Job, current_database
+from stpme_db.engine.steps import sql_text
 from stpme_db.extension.catalog import PROCEDURES
 from stpme_db.extension.registration import session_of
 from stpme_db.server.types import SCALARS
@@ -41,12 +42,12 @@ class Database:
         self._generation = next(self._generations)
         self.name = current_database(con)
         with Job(con, self.name) as job:
-            job.run("server/setup", memory=f"{memory_bytes}B")
-            job.run("server/types", types=[kind._asdict() | {"array_oid": kind.array().oid} for kind in SCALARS])
+            _run_file(job, "server/setup", memory=f"{memory_bytes}B")
+            _run_file(job, "server/types", types=[kind._asdict() | {"array_oid": kind.array().oid} for kind in SCALARS])
             session_of(job.con)
             for name in ("catalog", "pg_proc", "empty_catalog", "information_schema", "functions", "catalog_functions"):
-                job.run(f"server/{name}", procedures=list(PROCEDURES))
-            functions = job.run("server/function_names").fetchall()
+                _run_file(job, f"server/{name}", procedures=list(PROCEDURES))
+            functions = _run_file(job, "server/function_names").fetchall()
         self._functions = Names(
             generation=0,
             tables=set(),
@@ -85,5 +86,12 @@ class Database:
 
     def _names(self, generation: int) -> Names:
         with Job(self._con, self.name) as job:
-            tables = {tuple(path) for (path,) in job.run("server/table_names").fetchall()}
+            tables = {tuple(path) for (path,) in _run_file(job, "server/table_names").fetchall()}
         return self._functions._replace(generation=generation, tables=tables)
+
+
+def _run_file(job: Job, name: str, **values: object) -> duckdb.DuckDBPyConnection:
+    """Run all of sql/<name>.sql, giving each statement those of the values that it has parameters for."""
+    for statement in job.con.extract_statements(sql_text(name)):
+        job.con.execute(statement, {key: values[key] for key in statement.named_parameters})
+    return job.con

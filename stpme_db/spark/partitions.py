@@ -1,6 +1,6 @@
-"""Running files of sql/ on each partition of a DataFrame, in a DuckDB of the task's own."""
+"""Running steps on each partition of a DataFrame, in a DuckDB of the task's own."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from tempfile import TemporaryDirectory
 
@@ -11,10 +11,10 @@ from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
-from stpme_db.engine.job import Job
+from stpme_db.engine.job import Job, new_table
+from stpme_db.engine.steps import Table
 from stpme_db.extension.registration import register
-
-Work = Callable[[Job], object]
+from stpme_db.training_trips import Gathering
 
 TASK_MEMORY = "1GB"  # past which DuckDB spills
 BATCH_ROWS = 20_000
@@ -24,8 +24,8 @@ def arrow_schema(schema: StructType) -> pa.Schema:
     return to_arrow_schema(schema, timezone="UTC")
 
 
-def run_on_partition(batches: Iterable[pa.RecordBatch], given: str, work: Work, made: str) -> Iterator[pa.RecordBatch]:
-    """Show a partition to `work` as the table `given`, and return the rows of the table that it has `made`."""
+def run_on_partition(batches: Iterable[pa.RecordBatch], work: Gathering) -> Iterator[pa.RecordBatch]:
+    """The rows of the table that `work` makes from one partition."""
     batches = iter(batches)
     if (first := next(batches, None)) is None:
         return
@@ -34,17 +34,16 @@ def run_on_partition(batches: Iterable[pa.RecordBatch], given: str, work: Work, 
         with duckdb.connect(config=settings) as con:  # type: ignore[arg-type]
             register(con)
             with Job(con, "memory") as job:
-                job.con.register(given, pa.RecordBatchReader.from_batches(first.schema, chain([first], batches)))
-                work(job)
-                yield from job.con.table(made).to_arrow_reader(BATCH_ROWS)
+                rows = job.view_of(pa.RecordBatchReader.from_batches(first.schema, chain([first], batches)))
+                yield from job.con.table(work(job, rows).name).to_arrow_reader(BATCH_ROWS)
 
 
-def pool(frame: DataFrame, given: str, work: Work, made: str, job: Job) -> None:
-    """Do `work` on every partition, and pool the rows in the job's table `made`, one partition at a time."""
+def pool(frame: DataFrame, work: Gathering, job: Job) -> Table:
+    """Do `work` on every partition, and pool the rows in a table of the job, one partition at a time."""
 
     def as_bytes(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         """Spark passes bytes on quickly, and needs no schema for them."""
-        for batch in run_on_partition(batches, given, work, made):
+        for batch in run_on_partition(batches, work):
             sink = pa.BufferOutputStream()
             with pa.ipc.new_stream(sink, batch.schema, options=pa.ipc.IpcWriteOptions(compression="lz4")) as stream:
                 stream.write_batch(batch)
@@ -53,8 +52,9 @@ def pool(frame: DataFrame, given: str, work: Work, made: str, job: Job) -> None:
     results = frame.mapInArrow(as_bytes, "rows BINARY").persist(StorageLevel.DISK_ONLY)
     try:
         results.count()  # works on all partitions at once, where the iterator alone would take them in turn
-        job.con.execute(f"DROP TABLE IF EXISTS temp.{made}")
+        pooled = new_table("pooled")
         for (rows,) in results.toLocalIterator():
-            job.append(made, pa.ipc.open_stream(rows).read_all())
+            job.append(pooled, pa.ipc.open_stream(rows).read_all())
+        return pooled
     finally:
         results.unpersist()

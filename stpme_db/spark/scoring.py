@@ -10,29 +10,31 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from stpme_db.api.pep249 import plain_errors
-from stpme_db.engine.job import sql_text
+from stpme_db.engine.steps import SqlFile
 from stpme_db.spark.partitions import arrow_schema
 from stpme_db.spark.shipping import Database, ship, shipped
+
+SQL = SqlFile("spark")
 
 
 def predict_destination(trips: DataFrame, database: Database, k: int | None = 5, model: str = "default") -> DataFrame:
     """The other columns, then those of `predict_destination`; `object_id` is used if there is one."""
-    return score(trips, database, sql_text("spark/predict_destination"), model, k=k)
+    return score(trips, database, SQL.predict_destination.sql, model, k=k)
 
 
 def estimate_arrival(trips: DataFrame, database: Database, model: str = "default") -> DataFrame:
     """The other columns, then `arrival`, the value of `estimate_arrival`."""
-    return score(trips, database, sql_text("spark/estimate_arrival"), model)
+    return score(trips, database, SQL.estimate_arrival.sql, model)
 
 
 def match_route(trips: DataFrame, database: Database, model: str = "default") -> DataFrame:
     """The other columns, then those of `match_route`."""
-    return score(trips, database, sql_text("spark/match_route"), model)
+    return score(trips, database, SQL.match_route.sql, model)
 
 
 def predict_route(trips: DataFrame, database: Database, model: str = "default") -> DataFrame:
     """The other columns, then those of `predict_route`."""
-    return score(trips, database, sql_text("spark/predict_route"), model)
+    return score(trips, database, SQL.predict_route.sql, model)
 
 
 def score(trips: DataFrame, database: Database, sql: str, model: str = "default", **parameters: Any) -> DataFrame:

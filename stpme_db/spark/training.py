@@ -1,6 +1,7 @@
 """Training where the trips are in Spark. Executors do all that reads fixes; the driver counts cell sequences."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
@@ -11,15 +12,15 @@ from pyspark.sql import DataFrame
 
 from stpme_db.api.dbapi import connect
 from stpme_db.api.signatures import options_among, takes_options
-from stpme_db.destinations.stages import Training, gather_here
-from stpme_db.destinations.training import train
+from stpme_db.destinations.training import train_on
 from stpme_db.engine.job import Job, current_database
+from stpme_db.engine.steps import Table
 from stpme_db.extension.calls import committing, decode_options
 from stpme_db.extension.registration import session_of
 from stpme_db.options import TrainOptions
 from stpme_db.spark.partitions import arrow_schema, pool, run_on_partition
 from stpme_db.spark.shipping import Database
-from stpme_db.training_trips import NO_USABLE_TRIP, clean_trips, require_traj, timezone_of_start_places
+from stpme_db.training_trips import NO_USABLE_TRIP, Gathering, clean_trips, require_traj, start_places, timezone_of
 from stpme_db.udfs.arrow_in import read_fields
 from stpme_db.udfs.errors import UsageError
 
@@ -67,40 +68,41 @@ def train_model(
             session = session_of(con.duckdb)
             chosen = decode_options("train_model", TrainOptions, msgspec.json.encode({"source": source, **options}))
             with Job(session.cursor, current_database(con.duckdb)) as job, committing(session, job, "models"):
-                trained = train(job, chosen, rows, partial(_SparkTraining, trips, cached))
+                trained = train_on(job, chosen, rows, lambda: _prepare(job, trips, chosen.timezone, cached))
     finally:
         for frame in cached:
             frame.unpersist()
     return msgspec.structs.asdict(trained)
 
 
-class _SparkTraining(Training):
-    def __init__(self, trips: DataFrame, cached: list[DataFrame], job: Job, options: TrainOptions) -> None:
-        self._trips, self._cached = trips, cached
-        super().__init__(job, options)
+@dataclass(frozen=True)
+class _SparkTrips:
+    """Clean trips in a DataFrame."""
 
-    def gather(self, *names: str, lent: Mapping[str, object] = {}, **variables: Any) -> None:
-        work = partial(gather_here, names=names, lent=lent, variables=variables)
-        pool(self._trips, "training_trips", work, names[-1], self.job)
+    job: Job
+    frame: DataFrame
+    timezone: str
 
-    def _prepare(self) -> str:
-        timezone = self.options.timezone
-        if not timezone:
-            pool(self._trips, "source", lambda job: job.run("training_trips/start_places"), "start_places", self.job)
-            timezone = timezone_of_start_places(self.job)
-        # Cleaning drops repeated trips within a partition, so it runs again once equal fingerprints share one.
-        self._trips = _cleaned(_cleaned(self._trips, timezone).repartition("fingerprint"), timezone)
-        self._cached.append(self._trips.persist(StorageLevel.DISK_ONLY))
-        if not self._trips.count():
-            raise UsageError(NO_USABLE_TRIP)
-        return timezone
+    def gather(self, work: Gathering) -> Table:
+        return pool(self.frame, work, self.job)
+
+
+def _prepare(job: Job, trips: DataFrame, timezone: str | None, cached: list[DataFrame]) -> _SparkTrips:
+    """Clean the trips. The DataFrame of those is added to `cached`, for the caller to unpersist."""
+    timezone = timezone or timezone_of(job, pool(trips, start_places, job))
+    # Cleaning drops repeated trips within a partition, so it runs again once equal fingerprints share one.
+    cleaned = _cleaned(_cleaned(trips, timezone).repartition("fingerprint"), timezone)
+    cached.append(cleaned.persist(StorageLevel.DISK_ONLY))
+    if not cleaned.count():
+        raise UsageError(NO_USABLE_TRIP)
+    return _SparkTrips(job, cleaned, timezone)
 
 
 def _cleaned(trips: DataFrame, timezone: str) -> DataFrame:
     schema = arrow_schema(trips.sparkSession.createDataFrame([], TRAINING_TRIPS).schema)
 
     def clean(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in run_on_partition(batches, "source", partial(clean_trips, timezone=timezone), "training_trips"):
+        for batch in run_on_partition(batches, partial(clean_trips, timezone=timezone)):
             yield batch.cast(schema)
 
     return trips.mapInArrow(clean, TRAINING_TRIPS)

@@ -9,8 +9,8 @@ from trips import rows, value
 
 import stpme_db
 from stpme_db.engine.formats import FORMAT_VERSION
-from stpme_db.engine.job import SQL_FOLDER, Job
-from stpme_db.engine.steps import SqlFile
+from stpme_db.engine.job import Job
+from stpme_db.engine.steps import definitions_under
 
 COLUMNS = """SELECT table_name, list((column_name, data_type, column_default) ORDER BY column_index)
              FROM duckdb_columns() WHERE starts_with(table_name, 'stpme_') GROUP BY ALL"""
@@ -20,9 +20,7 @@ FORMATS = "SELECT model || ' ' || part, format_version FROM stpme_models"
 def test_migrated_tables_and_views_have_the_columns_of_new_ones(stored, con):
     stpme_db.drop_model(stored, "markov2")
     with Job(con, "memory") as job:
-        for file in sorted(SQL_FOLDER.rglob("stpme_*.sql"), key=lambda file: (file.parent.name == "views", file.name)):
-            job.create(file.relative_to(SQL_FOLDER).with_suffix("").as_posix())
-        job.create(*SqlFile("trips/stored_tables"))
+        job.create(*sorted(definitions_under(), key=lambda step: len(step.reads) > 0))  # tables before views
     new, migrated = dict(rows(con, COLUMNS)), dict(rows(stored, COLUMNS))
     del migrated["stpme_road_speeds"]  # a view that loading roads makes
     assert migrated == {table: new[table] for table in migrated}

@@ -5,8 +5,7 @@ from abc import ABC, abstractmethod
 from importlib import import_module
 
 from stpme_db.destinations.stages import Training
-from stpme_db.destinations.tables import Basis
-from stpme_db.engine.job import Job
+from stpme_db.destinations.tables import Basis, StoredModel
 from stpme_db.udfs.entry import ArrivalBatch, RankingBatch
 from stpme_db.udfs.errors import UsageError
 
@@ -30,7 +29,7 @@ class Method(ABC):
         cls.fit(training)
 
     @abstractmethod
-    def __init__(self, job: Job, basis: Basis) -> None:
+    def __init__(self, stored: StoredModel, basis: Basis) -> None:
         """Read the method's tables into arrays."""
 
     @abstractmethod

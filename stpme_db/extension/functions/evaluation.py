@@ -2,18 +2,20 @@
 
 import time
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
 import msgspec
 import pyarrow as pa
 from msgspec import Struct
 
+from stpme_db.destinations.training import SCORES
 from stpme_db.engine.handles import resolve
 from stpme_db.engine.job import Job
 from stpme_db.evaluation.options import EvaluateOptions
 from stpme_db.evaluation.rivals import Rival
 from stpme_db.evaluation.scoring import scored, stored_model
-from stpme_db.extension.catalog import procedure, udf
+from stpme_db.extension.catalog import SOURCE, procedure, udf
 from stpme_db.extension.functions.predictions import ARRIVAL, RANKING, stpme_arrive, stpme_rank
 from stpme_db.udfs.arrow_in import read_trajectories
 from stpme_db.udfs.arrow_out import structs, with_nulls
@@ -22,7 +24,7 @@ POINT = "STRUCT(lon DOUBLE, lat DOUBLE)"
 
 
 class Evaluated(Struct):
-    """sql/destinations/stpme_evaluations.sql says what each figure is."""
+    """The table stpme_evaluations, in sql/destinations/tables.sql, says what each figure is."""
 
     method: str
     share: float | None
@@ -67,10 +69,22 @@ class Evaluated(Struct):
 @procedure(writes="models")
 def evaluate_model(job: Job, options: EvaluateOptions) -> list[Evaluated]:
     header = stored_model(job, options)
-    methods = [model.method for model in scored(job, options)]
-    if header and header.method in methods and job.row("engine/writable", database=job.database)["writable"]:
-        job.run("destinations/stpme_evaluations", model=header.model, method=header.method, version=header.version)
-    return msgspec.convert(job.table("evaluation/result").to_pylist(), list[Evaluated])
+    # With `map`, unlike a loop's variable, no model is kept while the next is trained.
+    rows = pa.concat_tables(map(attrgetter("figures"), scored(job, SOURCE, options)))
+    figures = job.view_of(rows)
+    if header and header.method in rows["method"].to_pylist() and job.is_writable():
+        job.run(
+            SCORES.store_figures,
+            figures=figures,
+            model=header.model,
+            method=header.method,
+            version=header.version,
+            source=options.source,
+            k=options.k,
+            hit_m=options.hit_m,
+        )
+    result = job.arrow(SCORES.result, figures=figures, group_by=options.group_by)
+    return msgspec.convert(result.to_pylist(), list[Evaluated])
 
 
 @udf(f"STRUCT(ranking {RANKING}[], predict_us DOUBLE, guess {ARRIVAL}, estimate_us DOUBLE)", constants=2)

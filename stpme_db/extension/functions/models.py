@@ -5,7 +5,7 @@ from msgspec import Struct
 from stpme_db.destinations.training import PART, Trained, Updated, train, update
 from stpme_db.engine import store
 from stpme_db.engine.job import Job
-from stpme_db.extension.catalog import procedure
+from stpme_db.extension.catalog import SOURCE, procedure
 from stpme_db.forgetting import Change, forget
 from stpme_db.options import DropOptions, ForgetOptions, TrainOptions, UpdateOptions
 from stpme_db.udfs.errors import UsageError
@@ -18,30 +18,34 @@ class Dropped(Struct):
 
 @procedure(writes="models")
 def train_model(job: Job, options: TrainOptions) -> list[Trained]:
-    return [train(job, options, job.count("source"))]
+    return [train(job, options, SOURCE)]
 
 
 @procedure(writes="models")
 def update_model(job: Job, options: UpdateOptions) -> list[Updated]:
-    job.variables["model"], headers = options.model, store.headers_of(job)
+    headers = store.headers_of(job)
     trained = [header for header in headers if header.model == options.model and header.method != "untrained"]
     if not trained:
         store.find_header(headers, options.model, PART)  # says how to make one
-    return [_update(job, header, options.source) for header in sorted(trained)]
+    updated = []
+    for header in sorted(trained):
+        with job.scratch():
+            updated.append(_update(job, header, options.source))
+    return updated
 
 
-def _update(job: Job, header: store.Header, source: str) -> Updated:
+def _update(job: Job, header: store.Header, source_name: str) -> Updated:
     if header.part == PART:
-        return update(job, header, source)
+        return update(job, header, SOURCE, source_name)
     from stpme_db.roads import training as roads
 
-    trips = roads.update(job, header)
-    return Updated(header.model, header.part, trips, job.count("source") - trips)
+    trips = roads.update(job, header, SOURCE)
+    return Updated(header.model, header.part, trips, job.count(SOURCE) - trips)
 
 
 @procedure(writes="models and trips")
 def forget_object(job: Job, options: ForgetOptions) -> list[Change]:
-    return forget(job, str(options.object_id), has_source=options.source is not None)
+    return forget(job, str(options.object_id), None if options.source is None else SOURCE)
 
 
 @procedure(writes="models")

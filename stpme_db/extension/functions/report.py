@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from stpme_db.engine.extras import require_extra
 from stpme_db.engine.job import Job
-from stpme_db.extension.catalog import procedure
+from stpme_db.extension.catalog import SOURCE, procedure
 from stpme_db.reporting.contents import collect
 from stpme_db.reporting.options import ReportOptions
 
@@ -18,6 +18,6 @@ def model_report(job: Job, options: ReportOptions) -> list[Page]:
     require_extra("report", "bokeh")
     from stpme_db.reporting.page import report_page
 
-    contents = collect(job, options)
+    contents = collect(job, options, SOURCE)
     job.report("Drawing the page")
     return [Page(report_page(contents, options.streets))]

@@ -13,7 +13,7 @@ from stpme_db.destinations.predictors import DestinationPredictor
 from stpme_db.engine import store
 from stpme_db.engine.handles import resolve
 from stpme_db.engine.job import Job
-from stpme_db.extension.catalog import procedure, row_udf, udf
+from stpme_db.extension.catalog import SOURCE, procedure, row_udf, udf
 from stpme_db.extension.model_cache import DESTINATION
 from stpme_db.extension.session import Session
 from stpme_db.extension.spreading import spread
@@ -55,7 +55,7 @@ def load_roads(job: Job, options: LoadRoadsOptions) -> list[LoadedRoads]:
     from stpme_db.roads.loading import load_network
 
     began = time.perf_counter()
-    summary = load_network(job, options)
+    summary = load_network(job, options, SOURCE)
     return [LoadedRoads(options.model, **summary, seconds=round(time.perf_counter() - began, 2))]
 
 
@@ -63,10 +63,10 @@ def load_roads(job: Job, options: LoadRoadsOptions) -> list[LoadedRoads]:
 def train_road_model(job: Job, options: TrainRoadsOptions) -> list[TrainedRoads]:
     from stpme_db.roads.training import train
 
-    began, job.variables["model"] = time.perf_counter(), options.model
+    began = time.perf_counter()
     header = store.find_header(store.headers_of(job), options.model, "roads")
     timezone = options.timezone or header.timezone
-    summary = train(job, options.source, timezone, options.max_fixes)
+    summary = train(job, options.model, SOURCE, options.source, timezone, options.max_fixes)
     return [TrainedRoads(options.model, **summary, timezone=timezone, seconds=round(time.perf_counter() - began, 2))]
 
 

@@ -4,7 +4,7 @@ import json
 
 import duckdb
 
-from stpme_db.engine.job import sql_text
+from stpme_db.engine.steps import sql_text
 from stpme_db.extension.registration import session_of
 from stpme_db.server.database import Database
 

@@ -5,8 +5,7 @@ from stpme_db.destinations.methods.stpme_plus.cells import partition_destination
 from stpme_db.destinations.methods.stpme_plus.learning import learn
 from stpme_db.destinations.methods.stpme_plus.tables import read_model
 from stpme_db.destinations.stages import Training
-from stpme_db.destinations.tables import Basis
-from stpme_db.engine.job import Job
+from stpme_db.destinations.tables import Basis, StoredModel
 from stpme_db.udfs.entry import ArrivalBatch, RankingBatch
 from stpme_db.udfs.jit import bound
 from stpme_db.udfs.stpme_plus import entry
@@ -18,19 +17,19 @@ class StpmePlus(Method):
     def fit(cls, training: Training) -> None:
         training.partition_states()
         partition_destinations(training)
-        training.sequence()
-        training.count()
-        learn(training)
+        trajectory_space = training.sequence()
+        training.count(trajectory_space)
+        learn(training, trajectory_space)
 
     @classmethod
     def update(cls, training: Training) -> None:
-        training.sequence()
-        training.count()
-        if training.scales.finished_trips:
-            learn(training)
+        trajectory_space = training.sequence()
+        training.count(trajectory_space)
+        if training.measures.finished_trips:
+            learn(training, trajectory_space)
 
-    def __init__(self, job: Job, basis: Basis) -> None:
-        self._model = read_model(job, basis.space, basis.header.settings)
+    def __init__(self, stored: StoredModel, basis: Basis) -> None:
+        self._model = read_model(stored, basis.space, basis.header.settings)
         self._rank = bound(entry.predict_destination, basis.scope("destination"), self._model)
         self._arrive = bound(entry.estimate_arrival, basis.scope("destination"), self._model)
         self._idle: list[Work] = []

@@ -1,0 +1,48 @@
+-- What a job asks DuckDB about its database and its settings.
+
+-- step: unusual_settings
+-- One row for each setting that the user has changed and the files here rely on, with the value they need.
+SELECT needed
+FROM (
+    VALUES
+        ('default_order = ASCENDING', current_setting('default_order') ILIKE 'ASC%'),
+        ('default_null_order = NULLS_LAST', current_setting('default_null_order') ILIKE 'NULLS_LAST'),
+        ('integer_division = false', NOT current_setting('integer_division')),
+        ('default_collation = ''''', current_setting('default_collation') = ''),
+        ('disable_timestamptz_casts = false', NOT current_setting('disable_timestamptz_casts')),
+        ('enable_view_dependencies = false', NOT current_setting('enable_view_dependencies')),
+        ('preserve_identifier_case = preserve_case', current_setting('preserve_identifier_case') = 'preserve_case')
+) AS settings (needed, is_usual)
+WHERE NOT is_usual;
+
+-- step: stored_tables
+-- One row for each table that stpme_db has stored in a database. A temporary model's tables have a $prefix before their
+-- names, which is left off here.
+-- parameters: $prefix, $database
+SELECT table_name[len($prefix) + 1:]
+FROM duckdb_tables()
+WHERE database_name = $database AND schema_name = 'main' AND starts_with(table_name, $prefix || 'stpme_');
+
+-- step: stored_views
+-- One row for each view that stpme_db has stored in a database.
+-- parameters: $database
+SELECT view_name
+FROM duckdb_views()
+WHERE database_name = $database AND schema_name = 'main' AND starts_with(view_name, 'stpme_');
+
+-- step: temp_tables
+-- One row for each TEMP table of this cursor.
+SELECT table_name FROM duckdb_tables() WHERE database_name = 'temp';
+
+-- step: writable
+-- One row: whether a database can be written to.
+-- parameters: $database
+SELECT NOT readonly AS writable FROM duckdb_databases() WHERE database_name = $database;
+
+-- step: needs_checkpoint
+-- One row: whether an in-memory database has grown past 1 GB. Such a database keeps the rows of replaced models until a
+-- checkpoint, which DuckDB never starts by itself and which takes about a second.
+-- parameters: $database
+SELECT path IS NULL AND (SELECT sum(memory_usage_bytes) FROM duckdb_memory()) > 1e9 AS is_needed
+FROM duckdb_databases()
+WHERE database_name = $database;

@@ -1,0 +1,33 @@
+-- What each executor runs on a batch of a DataFrame.
+
+-- step: predict_destination
+-- One row for each of the k likeliest destinations of each trajectory in a batch.
+-- parameters: $model, $k
+FROM predict_destination_batch('batch', k := $k, model := $model);
+
+-- step: estimate_arrival
+-- One row for each trajectory in a batch, with its arrival.
+-- reads: batch
+-- parameters: $model
+SELECT given.* EXCLUDE (traj), arrival
+FROM (
+    -- The NULL counts only where the batch has no such column.
+    SELECT batch AS given, NULL AS object_id, estimate_arrival(traj, object_id := object_id, model := $model) AS arrival
+    FROM batch
+);
+
+-- step: match_route
+-- One row for each edge that each trajectory in a batch has driven.
+-- reads: batch
+-- parameters: $model
+SELECT batch.* EXCLUDE (traj), route.* FROM batch, match_route(traj, model := $model) AS route;
+
+-- step: predict_route
+-- One row for each edge that each trajectory in a batch is likely to drive yet.
+-- reads: batch
+-- parameters: $model
+SELECT given.* EXCLUDE (traj), route.*
+FROM
+    -- The NULL counts only where the batch has no such column.
+    (SELECT batch AS given, NULL AS object_id, object_id AS its_object FROM batch),
+    predict_route(given.traj, object_id := its_object, model := $model) AS route;
