@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 
-DOUBT = 4
+SMOOTHING_TRIPS = 4
 
 
 def tile(lon, lat, level):
@@ -104,7 +104,7 @@ def probabilities(transitions, visits, weights, state, top_level):
     tests += [lambda s: s[1:] == (previous, cell), lambda s: s == (slot, previous, cell)] * (cell in cells)
     for test in tests:
         if seen := Counter(to for source, to in transitions if test(source)):
-            doubt = DOUBT * sum(weights[to] for to in seen)
-            total = sum(weights[to] * count for to, count in seen.items()) + doubt
-            chances = {to: (weights[to] * seen[to] + doubt * chance) / total for to, chance in chances.items()}
+            smoothing = SMOOTHING_TRIPS * sum(weights[to] for to in seen)
+            total = sum(weights[to] * count for to, count in seen.items()) + smoothing
+            chances = {to: (weights[to] * seen[to] + smoothing * chance) / total for to, chance in chances.items()}
     return chances

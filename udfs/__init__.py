@@ -1,1 +1,1 @@
-"""Numba kernels on plain arrays, and their Arrow adapters. Nothing here knows a connection."""
+"""Numba kernels on plain arrays, and their Arrow adapters. Nothing here uses a database connection."""

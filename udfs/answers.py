@@ -6,7 +6,7 @@ import numpy as np
 
 from stpme_db.udfs.jit import Floats, Ints, inner_kernel
 
-COVERAGE = 0.8  # how often a radius, or an earliest and a latest time, hold the truth
+COVERAGE = 0.8  # the share of true outcomes that should fall within a radius, or between earliest and latest
 NO_CELL = -1
 
 

@@ -16,7 +16,7 @@ from stpme_db.udfs.ordered import sort_pairs
 from stpme_db.udfs.quadtree import level_of
 
 PRIOR = 0  # the context at the root
-DOUBT = 4.0  # each distinct cell seen after a context gives its parent the weight of this many trips
+SMOOTHING_TRIPS = 4.0  # each distinct cell seen after a context gives its parent the weight of this many trips
 
 CONTEXT = np.dtype(
     [(name, "i4") for name in ("start", "stop", "parent", "first_child", "children")]
@@ -52,7 +52,7 @@ class Visits(NamedTuple):
 class Backoff(NamedTuple):
     contexts: Records
     keys: Int32s  # what tells a context from its siblings: the previous cell, or the timeslot
-    entries: Records  # a context's are `start` to `stop`, likeliest first
+    entries: Records  # each context has those from its `start` to its `stop`, likeliest first
     of_node: Ints  # the context of each node of the state grid; PRIOR where no trip left it
     of_timeslot: Ints
     size: int  # how many cells can follow
@@ -72,7 +72,7 @@ class _Rows(NamedTuple):
 def build_backoff(grid: Grid, top_level: int, counts: Counts, visits: Visits, weights: Floats) -> Backoff:
     """`weights` has Eq. 10's factor for each cell that can follow. No context is coarser than `top_level`."""
     one_timeslot = (counts.timeslot == counts.timeslot[:1]).all()
-    if one_timeslot:  # timed contexts would repeat their parents; with that level gone, the rest need less doubt
+    if one_timeslot:  # timed contexts would repeat their parents; with that level gone, the rest need less smoothing
         counts = counts._replace(trips=3 * counts.trips)
     rows = _rows(counts, visits, weights)
     first_visit, size = len(counts.cell), len(weights)
@@ -104,7 +104,7 @@ def build_backoff(grid: Grid, top_level: int, counts: Counts, visits: Visits, we
 
 
 def _rows(counts: Counts, visits: Visits, weights: Floats) -> _Rows:
-    """The transitions, then the visits by timeslot, then every cell's visits and a half, for the prior."""
+    """All counts in one table: the transitions, the visits by timeslot, and for the prior each cell's visits + 0.5."""
     size = len(weights)
     totals = np.bincount(visits.cell, visits.visits, size) + 0.5
     arrivals = np.bincount(counts.to_cell, counts.trips, size)
@@ -165,19 +165,19 @@ def _smooth(rows: _Rows, weights: Floats, contexts: Records, sums: Floats, cells
     trips, log_s, probability, order = sums[0], sums[1], sums[2], sums[3]
     used = 0
     for context in contexts:
-        distinct, weight, doubt = 0, 0.0, 0.0
+        distinct, weight, smoothing = 0, 0.0, 0.0
         for row in range(context["start"], context["stop"]):
             cell = rows.to_cell[row]
             if trips[cell] == 0:
                 cells[distinct], probability[cell], log_s[cell] = cell, rows.probability[row], rows.expected_log_s[row]
                 distinct += 1
-                doubt += DOUBT * weights[cell]
+                smoothing += SMOOTHING_TRIPS * weights[cell]
             trips[cell] += rows.trips[row]
             log_s[cell] += rows.trips[row] * rows.log_s[row]
             weight += rows.trips[row] * weights[cell]
-        context["backoff"] = doubt / (weight + doubt)
+        context["backoff"] = smoothing / (weight + smoothing)
         for i, cell in enumerate(cells[:distinct]):
-            probability[cell] = (trips[cell] * weights[cell] + doubt * probability[cell]) / (weight + doubt)
+            probability[cell] = (trips[cell] * weights[cell] + smoothing * probability[cell]) / (weight + smoothing)
             log_s[cell] /= trips[cell] + 1
             trips[cell], order[i] = 0, -probability[cell]
         _finish_rows(rows, contexts, context, probability, log_s)
@@ -200,6 +200,6 @@ def _finish_rows(rows: _Rows, contexts: Records, context: Records, probability: 
         first += rows.trips[row] * rows.log_s[row]
         second += rows.trips[row] * rows.log_s_squared[row]
     parent = contexts[max(int(context["parent"]), PRIOR)]
-    doubt = 0.0 if context["parent"] == OUTSIDE else DOUBT
-    context["log_s"] = (first + doubt * parent["log_s"]) / (trips + doubt)
-    context["log_s_squared"] = (second + doubt * parent["log_s_squared"]) / (trips + doubt)
+    smoothing = 0.0 if context["parent"] == OUTSIDE else SMOOTHING_TRIPS
+    context["log_s"] = (first + smoothing * parent["log_s"]) / (trips + smoothing)
+    context["log_s_squared"] = (second + smoothing * parent["log_s_squared"]) / (trips + smoothing)

@@ -1,4 +1,4 @@
-"""Asking about finished trips as a dashboard would have: by the clock, and on later days than a model learns from."""
+"""Sampling queries from finished trips as a dashboard that polls at regular times would, and the validation split."""
 
 import math
 
@@ -9,15 +9,15 @@ from stpme_db.udfs.jit import Bools, Floats, Ints
 
 GOLDEN_STEP = (5**0.5 - 1) / 2  # multiples of it spread evenly between 0 and 1
 VALIDATION_SHARE, ENOUGH_VALIDATION_TRIPS = 0.15, 4000
-LEAST_DAYS = 3  # for the last of them to be held out whole
+LEAST_DAYS = 3  # with at least this many days of trips, the whole last day is held out
 BLOCKS, BLOCKS_APART = 20, 5  # with fewer days, the trips are cut into this many runs, and every fifth is held out
 
 
 class Polls:
     """An endless, fixed series of moments at which a dashboard asks about a trip.
 
-    A trip is asked about in proportion to its time on the board. That is its duration, plus the time that it stays
-    listed after its last fix: only the next fix, one usual interval later, shows that it is over.
+    A trip is polled in proportion to the time for which the dashboard lists it, `on_board_s`. That is its duration
+    plus one usual interval between fixes, since only the next fix shows that the trip is over.
     """
 
     def __init__(self, on_board_s: Floats) -> None:
@@ -34,7 +34,7 @@ class Polls:
 
 
 def validation_trips(started_ts: Ints) -> Bools:
-    """Which trips to hold out, for setting bounds on. Trips drawn at random would share their traffic with the rest.
+    """The validation set, on which bounds are calibrated. Random trips would share their traffic with the rest.
 
     These are the latest trips, and at least a whole day of them. With under three days, or where that would take most
     of the trips, they are blocks of hours spread over the day. Of one trip, none is held out.

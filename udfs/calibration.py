@@ -1,7 +1,8 @@
-"""Making a counting method's chances and bounds true for queries asked by the clock.
+"""Calibrating a counting method's probabilities and bounds for queries that a dashboard makes at regular times.
 
-Counts weigh a step once however long it lasts, and know no trip that is over. Six small regressions correct that.
-They are fitted to polls of held-out trips, in udfs/calibration_fit.py:
+Raw counts are biased for such queries: they count a step once however long it lasts, and they never see a trip that
+is already over. Six small regressions correct that. They are fitted to polls of held-out trips, in
+udfs/calibration_fit.py:
 
     arrived    logistic: the trip is over
     stays      logistic: if not, it ends in the destination cell that it is in
@@ -82,7 +83,7 @@ WEIGHT_NAMES = dict(
 
 
 class Calibration(NamedTuple):
-    is_fitted: bool  # if not, the counts answer as they are
+    is_fitted: bool  # if not, predictions use the raw counts
     weights: Weights
     grid: Grid  # of the destinations
     log_ends: Floats  # for each destination cell, the log of the trips that ended there, for a unit of area
@@ -112,7 +113,7 @@ class Shares(NamedTuple):
 
 
 class TimeLeft(NamedTuple):
-    """None with the chance `over`; otherwise ln(1 + seconds) has a logistic distribution."""
+    """The time left is zero with probability `over`. Otherwise ln(1 + seconds) has a logistic distribution."""
 
     over: float
     median: float
@@ -143,7 +144,7 @@ def _logistic(weights: Floats, inputs: Floats) -> float:
 
 @inner_kernel
 def _logit(chance: float) -> float:
-    """Softened, since a count of none does not mean never."""
+    """A logit that stays finite at 0 and 1, since an outcome that was never counted can still happen."""
     return math.log((chance + 0.001) / (max(1 - chance, 0.0) + 0.001))
 
 
@@ -223,7 +224,7 @@ def _share_out(wanted: float, first: float, second: float, cells: int) -> tuple[
 
 @inner_kernel
 def _add_way(x: Floats, weight: float, stays: bool, left_s: float, log_away_m: float) -> None:
-    """Add the TIME_INPUTS of one way for the trip to end."""
+    """Add one possible destination's terms to the TIME_INPUTS in `x`, weighted by its probability."""
     log_left_s = math.log(1 + left_s)
     x[1] += weight * log_left_s
     x[2] += weight * log_away_m

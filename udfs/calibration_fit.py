@@ -18,7 +18,7 @@ from stpme_db.udfs.regression import fit_logistic, fit_quantile
 from stpme_db.udfs.trajectories import Trajectories
 
 POLLS_A_TRIP, MOST_POLLS = 20, 24_000
-MOST_FIXES = 8_000_000  # in the trajectories of all polls
+MOST_POLLED_FIXES = 8_000_000  # in the trajectories of all polls
 RANKS = 5  # the rows whose bounds are fitted: predict_destination's usual k
 PENALTY_TRIPS = 1.0  # the L2 penalty, in trips. The polls of one trip say little more than one of them does.
 TAIL = (1 - COVERAGE) / 2
@@ -28,7 +28,7 @@ Arrive = Callable[[Inputs, ArrivalBatch], None]
 
 
 class Polled(NamedTuple):
-    """Trips as far as they had come when they were asked about, and how they went on."""
+    """The part of each trip that a poll saw, and the trip's true outcome."""
 
     queries: Queries
     end_lon: Floats
@@ -45,13 +45,13 @@ class _Times(NamedTuple):
 
 
 def poll(trips: Trajectories) -> Polled:
-    """Ask about clean, finished trips by the clock."""
+    """Sample queries from clean, finished trips, as a dashboard that polls at regular times would."""
     offsets, ts, lon, lat = trips
     firsts, lasts = offsets[:-1], offsets[1:] - 1
     interval_s = np.median(np.delete(np.diff(ts), lasts[:-1])) / SECOND
     on_board_s = (ts[lasts] - ts[firsts]) / SECOND + interval_s
     fixes_a_poll = np.average(np.diff(offsets), weights=on_board_s) / 2
-    count = max(min(POLLS_A_TRIP * len(firsts), MOST_POLLS, int(MOST_FIXES / fixes_a_poll)), 1)
+    count = max(min(POLLS_A_TRIP * len(firsts), MOST_POLLS, int(MOST_POLLED_FIXES / fixes_a_poll)), 1)
     # A whole pass over the trips is thinned out, since the start of one would miss the last trips.
     asked, at_s = Polls(on_board_s).draw(0, max(count, len(firsts)))
     kept = np.arange(count) * len(asked) // count

@@ -10,14 +10,14 @@ from stpme_db.udfs.jit import Float32s, Floats, Ints, kernel
 from stpme_db.udfs.least_miss import empty_plane
 
 ENOUGH_CHANCE = 0.98  # the point and the radius are taken from cells that hold at least this much
-RADIUS_HOLDS = 0.7  # of the counted chances. Smoothing widens their tails, so COVERAGE of them would hold too often.
+RADIUS_HOLDS = 0.7  # the probability within a radius: less than COVERAGE, since smoothing widens the tails
 SPARE = 2  # cells that a method lists beyond the k asked for, since calibration looks at the three likeliest
 
 
 class Chances(NamedTuple):
     """Working space for one trip at a time. `chance` and `log_s` are by cell.
 
-    They hold for the cells `listed`, and for the destination cell that the trip is in.
+    They are valid only for the cells `listed`, and for the destination cell that the trip is in.
     """
 
     listed: Ints
@@ -29,10 +29,10 @@ class Chances(NamedTuple):
 
 
 class Found(NamedTuple):
-    """What goes with a trip's chances."""
+    """The scalar results for one trip, beside the arrays in `Chances`."""
 
-    listed: int  # how many cells are; none where there is no answer
-    possible: int  # how many have a chance, listed or not
+    listed: int  # how many cells are in `Chances.listed`; 0 where there is no answer
+    possible: int  # how many cells have a probability above zero, listed or not
     variance: float  # of ln(1 + seconds) about a cell's `log_s`
     spent_s: float  # in the present state cell
     state: int  # that cell, or OUTSIDE
@@ -65,6 +65,6 @@ def with_listed(found: Found, listed: int) -> Found:
 
 @kernel
 def seconds_left(log_s: float, spent_s: float) -> float:
-    """Times were counted from entering the cell. A trip that is overdue still has some way to go."""
+    """The usual time from entering the cell, less the time spent in it. An overdue trip keeps a quarter of it."""
     seconds = math.exp(log_s) - 1
     return max(seconds - spent_s, seconds / 4, 0.0)

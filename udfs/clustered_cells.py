@@ -16,7 +16,8 @@ from stpme_db.udfs.quadtree import bounds, level_of
 CHOICE_WEIGHT = 3.0  # of the entropy of choosing a cell. At 1, cutting an even scatter would be free.
 CELL_COST = 6.0  # in nats for each cell, at the least
 POSITION_ERROR_M = 20.0
-SIDE_SHARE, FEW_ENDS_SHARE = 0.1, 0.5  # of a cell's side, that counts as spread; the second is divided by its ends
+# A cell's spread is taken to include this share of its side: SIDE_SHARE + FEW_ENDS_SHARE / its number of trip ends.
+SIDE_SHARE, FEW_ENDS_SHARE = 0.1, 0.5
 
 
 class EndCounts(NamedTuple):

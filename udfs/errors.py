@@ -1,4 +1,4 @@
-"""The two ways of saying no: an error for a mistake in the call, a problem for a bad row."""
+"""Two kinds of failure: a mistake in the call raises an error, and a bad row is answered with a `Problem`."""
 
 from enum import IntEnum
 

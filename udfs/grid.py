@@ -8,7 +8,7 @@ from stpme_db.udfs.jit import Floats, Int32s, Ints, kernel
 from stpme_db.udfs.quadtree import FINEST_LEVEL, bounds, finest_cell, level_of
 
 OUTSIDE = -1
-MARGIN = 1e-9  # degrees, beyond the reach of rounding
+MARGIN = 1e-9  # degrees; larger than any rounding error
 
 
 class Grid(NamedTuple):
@@ -22,7 +22,7 @@ class Grid(NamedTuple):
 
 
 class Places(NamedTuple):
-    """For each cell of a grid, where in it things typically are, and how far from there (root mean square)."""
+    """For each cell of a grid, the mean position of its points, and their root mean square distance from it."""
 
     cell_id: Ints
     lon: Floats

@@ -12,11 +12,11 @@ from stpme_db.udfs.jit.lanes import LANES, load, maximum, repeat, sqrt, store, t
 
 WEISZFELD_ROUNDS, SETTLED_M = 12, 0.1
 BISECTION_ROUNDS = 10
-X, Y, BLUR, WEIGHT = range(4)  # the rows of a plane; the blur is a squared spread
+X, Y, BLUR, WEIGHT = range(4)  # the rows of the scratch array `plane`; BLUR is a cell's squared spread
 
 
 def empty_plane(cells: int) -> Float32s:
-    """Room for `least_miss` to work on up to so many cells."""
+    """A scratch array with which `least_miss` can work on up to this many cells."""
     return np.empty((4, cells + LANES), np.float32)
 
 
@@ -30,7 +30,7 @@ def least_miss(
     """
     lon, lat, count = places.lon[cells[0]], places.lat[cells[0]], len(cells)
     east = metres_per_degree_east(lat)
-    for row in (X, Y, BLUR, WEIGHT):  # the lanes that the last cells leave empty
+    for row in (X, Y, BLUR, WEIGHT):  # pad the last SIMD vector
         store(plane, row, count // LANES * LANES, 1.0 if row == BLUR else 0.0)
     for i in range(count):
         cell = cells[i]

@@ -39,7 +39,7 @@ LONGEST_CHAIN = FINEST_LEVEL + 4
 
 @inner_kernel
 def _context_of(space: StateSpace, model: Backoff, trajectories: Trajectories, trip: int) -> tuple[int, Found]:
-    """The most exact context that training saw, and what goes with its chances, of which none are listed yet."""
+    """The most specific context that training saw for a trip, and its `Found`, with no cells listed yet."""
     last = trajectories.offsets[trip + 1] - 1
     node = deepest_node(space.grid, finest_cell(trajectories.lon[last], trajectories.lat[last]))
     cell = node if node < space.grid.size else OUTSIDE
@@ -88,7 +88,11 @@ def _next_likeliest(model: Backoff, context: int, read: Ints, taken: Ints, mark:
 
 
 def new_chances(model: Backoff) -> Chances:
-    """Its marks are how far each context of a chain has been read, and then the last mark put on each cell."""
+    """Scratch arrays for predicting with this model.
+
+    `marks` starts with how many entries have been read from each context of the back-off chain. After those it has,
+    for each cell, the `mark` of the last query that listed it, so that nothing needs clearing between queries.
+    """
     return empty_chances(model.size, LONGEST_CHAIN + model.size)
 
 

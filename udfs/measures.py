@@ -1,4 +1,4 @@
-"""What can be said of clean trajectories with no model."""
+"""Measures and geometry of clean trajectories, which need no model."""
 
 import math
 

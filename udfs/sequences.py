@@ -19,7 +19,7 @@ class StateSpace(NamedTuple):
 
     grid: Grid
     clock: Clock
-    timeslots: int  # a day
+    timeslots: int  # how many divide a day
 
 
 class Sequences(NamedTuple):

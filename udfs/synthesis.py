@@ -24,9 +24,9 @@ class _Index(NamedTuple):
 
 
 class _Best(NamedTuple):
-    """For each cell, the best stretch to it from the cell in hand."""
+    """For each cell, the lowest-entropy stretch to it from the origin cell that is being searched."""
 
-    origin: Ints  # the cell in hand when this was written
+    origin: Ints  # the origin cell for which the entry was written; an entry for another one is stale
     entropy: Floats
     seconds: Floats
     start: Ints

@@ -14,7 +14,7 @@ from stpme_db.udfs.region import in_region
 NO_TIME = np.iinfo(np.int64).min
 EARLIEST, LATEST = -700_000 * DAY, 2_900_000 * DAY  # within the years 1 to 9999; DuckDB's infinities are not
 
-STRAY_DEGREES = 0.1  # a shorter step is never looked at
+STRAY_DEGREES = 0.1  # a shorter step is never checked for a stray: a fix far off the path
 STRAY_SPEED_MPS = 400.0
 STRAY_DETOUR = 20.0
 
@@ -48,7 +48,7 @@ class Scratch(NamedTuple):
 
 
 def empty_scratch(given: Trajectories) -> Scratch:
-    """Memory that is never written to costs next to nothing, so clean input does not pay for this."""
+    """Allocate the scratch arrays. Clean input never writes to them, and untouched memory costs almost nothing."""
     rows, fixes = len(given.offsets) - 1, len(given.ts)
     kept = Trajectories(np.empty(rows + 1, np.int64), np.empty(fixes, np.int64), np.empty(fixes), np.empty(fixes))
     return Scratch(kept, np.empty(fixes, np.int64), np.empty(rows, np.uint8))

@@ -37,7 +37,7 @@ for _module in pkgutil.iter_modules(commands.__path__):
 
 def main() -> None:
     """Exit with 0 on success, 1 on an error, 2 on a wrong command line and 130 on Ctrl-C."""
-    gc.set_threshold(200_000)  # searching all that the imports make for garbage takes a quarter of a short command
+    gc.set_threshold(200_000)  # otherwise garbage collection during imports takes a quarter of a short command
     atexit.register(gc.freeze)
     try:
         sys.exit(stpme(standalone_mode=False))
@@ -49,5 +49,5 @@ def main() -> None:
         sys.exit(error.exit_code)
     except click.Abort:
         sys.exit(INTERRUPTED)
-    except BrokenPipeError:  # the reader, such as `head`, has had enough
+    except BrokenPipeError:  # the reader, such as `head`, has closed the pipe
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -8,7 +8,7 @@ from stpme_db.extension.registration import register
 
 
 def job_on_model(con: duckdb.DuckDBPyConnection, model: str, part: str) -> tuple[Job, str]:
-    """A job that has the macros and the variable `model`, and shows times in the model's zone; and that zone.
+    """Return a job and the model's time zone. The job has the macros, the variable `model`, and that zone set.
 
     It is left open: its cursor lives as long as a result on it.
     """

@@ -50,7 +50,7 @@ def write_geojson(result: DuckDBPyRelation, path: Path) -> None:
 
 
 def _columns(result: DuckDBPyRelation) -> list[Column]:
-    """By position, as two may have one name."""
+    """The result's columns, referred to by position, since two may have the same name."""
     named = zip(result.columns, result.types, strict=True)
     return [(name, kind, SQLExpression(f"#{i}")) for i, (name, kind) in enumerate(named, 1)]
 

@@ -18,7 +18,7 @@ ERRORS = (
     ("first guess hits", ".1%", "hit_at_1", "neighbours_hit", "last_fix_hit"),
     ("time error, s", ",.0f", "time_error_s", "neighbours_time_error_s", "last_fix_time_error_s"),
 )
-# A label, a format, the column, and its value for a model whose chances are true.
+# A label, a format, the column, and its value for a perfectly calibrated model.
 CHECKS = (
     ("answered", ".1%", "coverage", 1.0),
     ("one of the first k hits", ".1%", "hit_at_k", None),
@@ -32,7 +32,7 @@ CHECKS = (
 
 
 def show_figures(rows: list[Row]) -> None:
-    """The headline, then whether the stated chances hold, then the miss in each share or group."""
+    """The headline, then the calibration, then the miss in each share or group."""
     show_headline(rows)
     overall = [row for row in rows if row["share"] is None]
     methods = [row["method"] for row in overall]

@@ -30,7 +30,7 @@ def check_output(path: Path, endings: tuple[str, ...], arguments: Collection[obj
 
 
 def _reads(source: str, file: Path) -> bool:
-    """Whether a file, a folder or a glob takes in this file."""
+    """Whether a source, which is a file, a folder or a glob, includes this file."""
     matches = [source, *glob.glob(source, recursive=True)]  # noqa: PTH207
     return any(file.is_relative_to(Path(match).resolve()) for match in matches)
 

@@ -18,8 +18,8 @@ from stpme_db.cli.output import emit
 from stpme_db.loading.paths import is_path
 from stpme_db.server.handover import Request, connect_to_server, hand_over
 
-# Does a function of a connection, with progress, and returns its result. A server may be the one to do it, so it is a
-# module's function, or a `partial` of one, and prints nothing.
+# Calls a function with a connection, shows progress, and returns its result. The function may be sent to a server, so
+# it must be defined at module level, or be a `partial` of one that is, and must print nothing.
 Run = Callable[[Callable[[duckdb.DuckDBPyConnection], Any]], Any]
 
 
@@ -39,7 +39,10 @@ def _call(procedure: str, subject: object, options: dict[str, Any], con: duckdb.
 
 @contextmanager
 def working_on(db: Path, *, read_only: bool = False, uses_folder: bool = True) -> Iterator[Run]:
-    """A way to work on a database: here, or in the server that holds it. Work that names no relative path says so."""
+    """Yield a function that runs work on a database: in this process, or in the server that holds the file.
+
+    Pass `uses_folder=False` for work that names no relative path, and so does not need the current folder.
+    """
     if channel := connect_to_server(db):
 
         def run_there(work: Callable[..., Any]) -> Any:

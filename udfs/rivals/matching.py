@@ -32,7 +32,7 @@ from stpme_db.udfs.rivals.chances import estimate_of, likeliest_first
 from stpme_db.udfs.trajectories import Trajectories
 
 START = -1  # the step before a trip's first
-DOUBT = 50.0  # a looser match has the weight of this many trips
+SMOOTHING_TRIPS = 50.0  # a looser match has the weight of this many trips
 ENOUGH = 250  # this many matches need no looser ones
 MOST = 1000  # of more matches than this, an even sample is counted
 
@@ -121,7 +121,7 @@ def _tally(index: Index, matches: tuple[Range, ...], chances: Chances) -> tuple[
         if size == counted or counted >= ENOUGH:
             continue
         is_last = size >= ENOUGH or size == matches[-1][1] - matches[-1][0]
-        share, stride = left * (1.0 if is_last else size / (size + DOUBT)), (size - 1) // MOST + 1
+        share, stride = left * (1.0 if is_last else size / (size + SMOOTHING_TRIPS)), (size - 1) // MOST + 1
         weight = share / ((size - 1) // stride + 1)
         for step in range(start, stop, stride):
             cell, its_log_s = index.destination[step], index.log_s[step]

@@ -27,8 +27,8 @@ from stpme_db.udfs.rivals.chances import estimate_of, likeliest_first
 from stpme_db.udfs.sequences import last_step
 from stpme_db.udfs.trajectories import Trajectories
 
-DOUBT = 30.0  # in P(d), the trips from everywhere have the weight of this many from s
-TIME_DOUBT = 4.0  # in a time, the journeys of as many steps have the weight of this many from c to d
+SMOOTHING_TRIPS = 30.0  # in P(d), the trips from everywhere have the weight of this many from s
+TIME_SMOOTHING_TRIPS = 4.0  # in a time, the journeys of as many steps have the weight of this many from c to d
 
 
 class Journeys(NamedTuple):
@@ -58,7 +58,7 @@ def build_model(reach: Floats, steps: Int32s, homes: Ints, journeys: Journeys) -
     started = np.zeros_like(to_destination)
     started[pairs] = journeys.started
     ends = started.sum(axis=0)
-    prior = started + DOUBT * ends / ends.sum()
+    prior = started + SMOOTHING_TRIPS * ends / ends.sum()
     log_s = _log_seconds(steps.take(homes, axis=1) + 1, journeys)
     squares = journeys.log_s_squared - 2 * journeys.log_s * log_s[pairs] + log_s[pairs] ** 2
     variance = float(np.average(squares, weights=journeys.passed))
@@ -71,7 +71,7 @@ def _log_seconds(distances: Int32s, journeys: Journeys) -> Floats:
     passed = np.bincount(distances[pairs], journeys.passed)
     seen = np.flatnonzero(passed)
     log_s = np.interp(distances, seen, np.bincount(distances[pairs], sums)[seen] / passed[seen])
-    log_s[pairs] = (sums + TIME_DOUBT * log_s[pairs]) / (journeys.passed + TIME_DOUBT)
+    log_s[pairs] = (sums + TIME_SMOOTHING_TRIPS * log_s[pairs]) / (journeys.passed + TIME_SMOOTHING_TRIPS)
     return log_s
 
 

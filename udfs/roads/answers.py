@@ -34,7 +34,7 @@ class Routes(NamedTuple):
 
 
 class RoadModel:
-    """Several threads may ask at once. `goals` has rows of lon, lat and probability for each trajectory."""
+    """Safe to call from several threads. `goals` has rows of lon, lat and probability for each trajectory."""
 
     def __init__(self, roads: Roads, edge_id: Ints, calibration: Calibration, delays: Delays) -> None:
         self.roads, self.edge_id, self.calibration, self.delays = roads, edge_id, calibration, delays

@@ -1,4 +1,4 @@
-"""Corrections, fitted on trips kept out of training, that make radii and bounds hold 80 times in 100."""
+"""Corrections, fitted on trips kept out of training, that give radii and time bounds 80% coverage."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from stpme_db.udfs.roads.delays import farness
 from stpme_db.udfs.roads.space import metres_between
 from stpme_db.udfs.roads.tracks import Tracks, is_setting_out, last_fixes
 
-SOON_S, LATER_S = 240.0, 600.0  # a radius takes on its growth between these times ahead
+SOON_S, LATER_S = 240.0, 600.0  # `radius_growth` is phased in between these times after the last fix
 HERE_M = 100.0  # a vehicle this near a place may be stopping there
 
 

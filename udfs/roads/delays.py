@@ -13,8 +13,8 @@ from stpme_db.udfs.jit import Floats, Ints
 from stpme_db.udfs.roads.space import metres_between
 from stpme_db.udfs.roads.tracks import Tracks, is_setting_out, last_fixes
 
-NEAR_S, FAR_S = 60.0, 240.0  # what holds for the next fix gives way, between these, to what holds for a trip's end
-SETTING_OUT_HASTE = 2  # from a lone fix it does so this much sooner, as the delay comes at the start
+NEAR_S, FAR_S = 60.0, 240.0  # a drive gets none of its delay up to NEAR_S, and all of it from FAR_S on
+SETTING_OUT_FACTOR = 2  # divides those times for a trip that is setting out, as the delay comes at the start
 DISTRICT_M, QUARTER_M = 2000.0, 800.0
 ROUNDS = 12
 SMOOTH_S = 50.0  # an error below this counts by its square
@@ -41,7 +41,7 @@ NO_DELAYS = Delays(np.empty(0, np.int64), np.empty(0))
 
 def farness(tracks: Tracks, model_s: Floats) -> Floats:
     """From 0 for a place as near as the next fix, to 1 for one as far as a trip's end."""
-    haste = np.where(is_setting_out(tracks), SETTING_OUT_HASTE, 1)
+    haste = np.where(is_setting_out(tracks), SETTING_OUT_FACTOR, 1)
     return np.clip((haste * model_s - NEAR_S) / (FAR_S - NEAR_S), 0, 1)
 
 

@@ -51,6 +51,6 @@ def drive_to_goal(roads: Roads, work: Work, k: int) -> tuple[float, float, float
             mean_s += node.flow * node.mean_s
             variance += node.flow * node.variance
             since_s += node.flow * node.since_s
-    factor, doubt = factor_ahead(roads, state, mean_s)
-    spread = math.sqrt((variance + 1) / (mean_s + 1) ** 2 + doubt / factor**2)
+    factor, factor_variance = factor_ahead(roads, state, mean_s)
+    spread = math.sqrt((variance + 1) / (mean_s + 1) ** 2 + factor_variance / factor**2)
     return since_s, mean_s / factor, min(spread, 1.5)

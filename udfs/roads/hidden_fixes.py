@@ -46,7 +46,7 @@ def setting_out(trips: Tracks) -> Moments:
 
 
 def polled(trips: Tracks, count: int) -> Moments:
-    """A trip stays on the board for its own usual interval after its last fix."""
+    """Moments at which a dashboard would poll. It lists a trip for one of its usual intervals after its last fix."""
     first, _, last = setting_out(trips)
     duration_s = (trips.ts[last] - trips.ts[first]) / SECOND
     on_board_s = duration_s + duration_s / np.maximum(last - first, 1)
@@ -105,7 +105,7 @@ class Positions(NamedTuple):
 
 
 def calibrate(model: RoadModel, held: Tracks, threads: int) -> Calibration:
-    """From trips that the model has not been trained on, asked about by the clock. Each factor has its own question."""
+    """Fit the calibration to polls of held-out trips. Each factor is fitted to the kind of query that it corrects."""
     trips = len(held.offsets) - 1
     if trips < LEAST_TRIPS:
         return ROUGH
@@ -154,7 +154,7 @@ def _stay_s(trips: Tracks, polls: Moments) -> float:
 
 
 def _fit(calibration: Calibration, factor: str, hold: Callable[[Calibration], Bools]) -> Calibration:
-    """Set one factor to the least with which enough answers hold, if there are enough to tell."""
+    """Bisect for the smallest factor that reaches COVERAGE. With too few answers, leave the factor as it is."""
     if len(hold(calibration)) < LEAST_TRIPS:
         return calibration
     low, high = LEAST_FACTOR, MOST_FACTOR

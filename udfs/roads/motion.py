@@ -15,7 +15,7 @@ from stpme_db.udfs.roads.travel_time import READING_S, link_speed, time_cost, up
 from stpme_db.udfs.roads.turns import SIGN_COST
 from stpme_db.udfs.roads.work import NONE, Work
 
-SLACK = 5.0  # how much dearer than the cheapest a way to the end of a link may be, and still be summed
+SLACK = 5.0  # a path to the end of a link is summed if it costs at most this much more than the cheapest
 BURST_S = 30.0  # how long a run of outliers may last
 PATIENCE_FIXES, PATIENCE_S = 3, 60.0  # how long fixes may be out of reach before the route starts anew
 

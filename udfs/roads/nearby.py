@@ -41,7 +41,7 @@ def bucket_of(nearby: Nearby, x: int, y: int, z: int) -> int:
 
 @kernel
 def _file_segments(vertices: Records, nearby: Nearby) -> None:
-    """Step each bucket's offset back once per segment; with no room for segments, that only counts them."""
+    """One pass of a counting sort of segments into buckets. While `nearby.segments` is empty, it only counts them."""
     for v in range(len(vertices) - 1):
         if vertices[v].street != vertices[v + 1].street:
             continue

@@ -24,7 +24,7 @@ LINK = np.dtype(
         ("length_m", "f4"),
         ("prior_mps", "f4"),  # its speed before training
         ("usual_mps", "f4"),  # over a workday
-        ("effort", "f4"),  # how much a metre of it puts drivers off; 1 on the fastest roads
+        ("effort", "f4"),  # the relative cost of a metre in route choice; 1 on the fastest roads
         ("first_turn", "i4"),
         ("end_turn", "i4"),
         ("start_bearing", "f4"),

@@ -32,7 +32,7 @@ NOISE_PER_OFFSET = 1.5  # the noise, over the mean distance to the nearest road
 PRIOR_FIXES = 3.0
 
 HEADING_NOISE, MOST_HEADING_COST = math.radians(25), 5.0
-LEAST_HEADING_MPS = 1.0  # a device that stands still points anywhere
+LEAST_HEADING_MPS = 1.0  # below this speed, a recorded heading is noise
 
 SPACING_NOISES = 4.0
 STOP = 10 * SECOND
@@ -144,7 +144,7 @@ def _add_fix(roads: Roads, work: Work, tracks: Tracks, i: int, first: int, here:
 
 @inner_kernel
 def read_fixes(roads: Roads, work: Work, tracks: Tracks, first: int, end: int, pinned: int) -> None:
-    """Fill `work.fixes` with the fixes that say something new, and with `pinned` and the one after it.
+    """Fill `work.fixes` with the fixes that are not redundant, and with `pinned` and the one after it.
 
     Fixes within the noise of one another share their error, so only the first is kept; of a stop, the last
     as well. A stop ends when two fixes in a row are away from its centre. Seconds count from the fix `first`.

@@ -74,7 +74,7 @@ def find_positions(roads: Roads, work: Work, tracks: Tracks, asked: Ints, goals:
         if since == NONE or (is_off_map and before == end - 1):
             answer.problem = why_off_road(roads, work, tracks.lon[before], tracks.lat[before], OFF_ROAD)
             continue
-        if is_off_map:  # the straight line is all there is
+        if is_off_map:  # fall back to a straight line
             a, b = fix_point(tracks, before), fix_point(tracks, before + 1)
             share = (asked[t] - tracks.ts[before]) / (tracks.ts[before + 1] - tracks.ts[before])
             centre, radius_m = between(a, b, share), apart_m(a, b) * share * (1 - share)

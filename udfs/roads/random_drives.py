@@ -12,15 +12,15 @@ from stpme_db.udfs.roads.travel_time import factor_ahead, link_speed
 from stpme_db.udfs.roads.turns import COURSES, course_of
 from stpme_db.udfs.roads.work import NONE, SAMPLES, Work
 
-LEAN = 1.0  # how strongly a trip keeps to its direction, where no counted trip says otherwise
+DIRECTION_WEIGHT = 1.0  # in the prior of a turn: how strongly a trip keeps to its direction
 PRIOR_TRIPS = 10.0
-PULL = 0.4  # how strongly it turns toward a destination, where counted trips have had their say
-ARRIVED_M = 400.0  # from here on a destination pulls no more
+GOAL_WEIGHT = 0.4  # on the prior and the counted trips together: how strongly a trip turns toward its destination
+ARRIVED_M = 400.0  # this close to its destination, a drive is no longer steered toward it
 NOWHERE = (math.nan, math.nan, math.nan)
 
 
 @inner_kernel
-def _favour(x: float) -> float:
+def _fast_exp(x: float) -> float:
     """Close to exp(x) from -1 to 1, and several times as fast."""
     return (1 + x / 8) ** 8
 
@@ -32,11 +32,11 @@ def _draw_turn(roads: Roads, work: Work, link: int, origin: Point, goal: Point) 
     here, count = point_of(links[link]), links[link].end_turn - first
     course, has_goal = course_of(origin, here), math.isfinite(goal[0])
     onward = direction(here, goal) if has_goal else direction(origin, here)
-    lean, priors = LEAN * (has_goal or course < COURSES), 1e-300
+    direction_weight, priors = DIRECTION_WEIGHT * (has_goal or course < COURSES), 1e-300
     for c in range(count):
         choice, turn = work.choices[c], turns[first + c]
         choice.keeps_on = dot(direction(here, point_of(links[turn.link])), onward)
-        choice.prior = turn.chance_ahead * _favour(lean * choice.keeps_on)
+        choice.prior = turn.chance_ahead * _fast_exp(direction_weight * choice.keeps_on)
         priors += choice.prior
     total, most, chosen = 0.0, 0.0, NONE
     for c in range(count):
@@ -44,7 +44,7 @@ def _draw_turn(roads: Roads, work: Work, link: int, origin: Point, goal: Point) 
         if not choice.prior:
             continue
         weight = roads.trips_by_course[first + c, course] + PRIOR_TRIPS * choice.prior / priors
-        weight *= _favour(PULL * choice.keeps_on * has_goal)
+        weight *= _fast_exp(GOAL_WEIGHT * choice.keeps_on * has_goal)
         total += weight
         if weight > most if roads.variant == SHORTEST_PATH else random(work) * total <= weight:
             most, chosen = weight, turns[first + c].link
@@ -65,7 +65,7 @@ def _draw_goal(work: Work, goals: Floats) -> Point:
 def sample_future(roads: Roads, work: Work, last: int, ahead_s: float, origin: Point, goals: Floats) -> None:
     """Drive on at random from the last fix, each sample at its own speed and toward its own goal, if any."""
     links, state, hour = roads.network.links, work.state[0], work.fixes[last].hour
-    factor, doubt = factor_ahead(roads, state, ahead_s)
+    factor, factor_variance = factor_ahead(roads, state, ahead_s)
     usual_s = ahead_s * factor  # how much of the links' usual time it gets through
     for i in range(SAMPLES):
         node, goal = work.nodes[draw_state(work, last)], _draw_goal(work, goals)
@@ -75,7 +75,7 @@ def sample_future(roads: Roads, work: Work, last: int, ahead_s: float, origin: P
             crossing_s = (links[link].length_m - at_m) / speed_mps
             variance += crossing_s * dispersion_s
             dispersion_s = (variance + 1) / (mean_s + crossing_s + 0.1)
-            spread_s = math.sqrt(dispersion_s * usual_s + doubt * ahead_s**2)
+            spread_s = math.sqrt(dispersion_s * usual_s + factor_variance * ahead_s**2)
             left_s = usual_s + NORMAL[i] * spread_s - mean_s
             goal = NOWHERE if apart_m(point_of(links[link]), goal) < ARRIVED_M else goal
             onto = _draw_turn(roads, work, link, origin, goal) if left_s > crossing_s else NONE

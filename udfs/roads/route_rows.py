@@ -11,7 +11,7 @@ from stpme_db.udfs.roads.motion import BURST_S
 from stpme_db.udfs.roads.network import MIN_EDGE_M, Network
 from stpme_db.udfs.roads.work import NONE, Work
 
-# One edge of a route. A row with no arrow is a gap. Rows that find no room are counted all the same.
+# One edge of a route. A row with no arrow is a gap. Rows that do not fit are still counted, for a retry.
 ROW = np.dtype([("enter_ts", "i8"), ("exit_ts", "i8"), ("probability", "f8"), ("arrow", "i8")])
 
 SLIVER_M = MIN_EDGE_M / 3
@@ -32,7 +32,7 @@ def add_row(work: Work, rows: Records, arrow: int, probability: float, enter_ts:
 
 @inner_kernel
 def _piece_at_fix(work: Work, i: int, step: int, fixes: int, count: int) -> int:
-    """Going from piece `i` by steps, the one that ends at the so-manyth fix, or else the path's first or last."""
+    """Walk from piece `i` in the direction `step` until `fixes` fixes are passed or the path ends; return the piece."""
     fixes -= work.pieces[i].fix != NONE
     while fixes and 0 <= i + step < count:
         i += step

@@ -16,22 +16,22 @@ from stpme_db.udfs.roads.turns import LAST_RESORT_COST, SIGN_COST, U_TURN_COST
 from stpme_db.udfs.roads.work import MAX_JUNCTION_EDGES, NONE, Work
 
 MOST_MPS = 60.0
-MOST_HASTE, SPARE_S = 1.4, 5.0  # a detour may be driven so many times as fast as usual, and this much sooner
+MOST_SPEEDUP, SPARE_S = 1.4, 5.0  # a detour may be driven so many times as fast as usual, and this much sooner
 MOST_NOISES_BACK = 10.0
 OUTLIER_COST, SPARSE_OUTLIER_COST, FURTHER_OUTLIER_COST = 10.0, 3.0, 2.0
 LONG_GAP_S = 120.0
-# The way that is left is taken to cost this many times its straight line. Turns and bends make it about twice, so
-# a plausible path is seldom missed; at 1 none is, but the search takes two to four times as long.
-GREED = 1.5
-# How much dearer than the best a path may be. A small search can afford to keep long shots, and one for a place
-# ahead, which no later fix can overrule, needs none.
+# Weighted A*: the remaining cost is estimated as this many times that of the straight line. Turns and bends make it
+# about twice, so a plausible path is seldom missed; at 1 none is, but the search takes two to four times as long.
+HEURISTIC_WEIGHT = 1.5
+# The beam width: how much more than the best a path may cost. A small search can afford a wider beam. A search for a
+# place ahead can use a narrower one, since no later fix can make an unlikely path the best.
 MARGIN, SMALL_MARGIN, AHEAD_MARGIN = 7.0, 12.0, 4.0
 SMALL_VISITS = 30
 
 
 @inner_kernel
 def detour_cost_per_m(straight_m: float) -> float:
-    """The farther apart two fixes are, the less a metre of detour between them surprises."""
+    """The cost of a metre of detour, which falls as the two fixes get farther apart."""
     return (100 + straight_m) ** (-1 / 3) / 15
 
 
@@ -56,7 +56,7 @@ def cost_to(state: Any, link: Any, entry: Any, at_m: float) -> float:
 
 @inner_kernel
 def _turn_cost(roads: Roads, state: Any, turn: Any, before: int) -> float:
-    """A sign against two turns in a row is checked against the cheapest way to the second, not against all."""
+    """The cost of a turn. A restriction on two turns in a row is checked only along the cheapest path to here."""
     if turn.barred_after == before:
         return LAST_RESORT_COST if state.is_ahead else SIGN_COST
     if roads.variant == SHORTEST_PATH and not turn.is_barred:
@@ -109,7 +109,7 @@ def _is_out_of_reach(work: Work, visit: Any, least_m: float) -> bool:
     state, start, end = work.state[0], work.fixes[visit.fix], work.fixes[work.state[0].goal]
     taken_s, detour_m = end.s - start.s, least_m - apart_m(point_of(start), point_of(end)) - 4 * state.noise_m
     detour_s = detour_m * visit.usual_s / (visit.driven_m + 1) / max(state.factor, 1.0)
-    return least_m > MOST_MPS * taken_s + 20 * state.noise_m or detour_s > MOST_HASTE * taken_s + SPARE_S
+    return least_m > MOST_MPS * taken_s + 20 * state.noise_m or detour_s > MOST_SPEEDUP * taken_s + SPARE_S
 
 
 @inner_kernel
@@ -163,7 +163,9 @@ def search(roads: Roads, work: Work, older: int, last: int, k: int, candidates: 
     state.visits = state.entries = state.queued = 0
     state.goal, state.is_ahead = k, k == state.fixes - 1 and math.isnan(work.fixes[k].s)
     state.cost_per_m = detour_cost_per_m(apart_m(point_of(work.fixes[last]), goal))
-    state.cost_per_left_m = state.cost_per_m * (1.0 if roads.variant == SHORTEST_PATH else GREED)  # its turns are free
+    state.cost_per_left_m = state.cost_per_m * (
+        1.0 if roads.variant == SHORTEST_PATH else HEURISTIC_WEIGHT
+    )  # its turns are free
     for c in range(candidates):
         work.visits[_visit(links, work, work.candidates[c].link, goal)].is_goal = True
     best = _set_out(links, work, last, last, goal, candidates)

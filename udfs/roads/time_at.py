@@ -1,7 +1,7 @@
 """`time_at`: when the vehicle passed a place, or will get there.
 
 The place is tried in the gaps between fixes where it fits best, and after the last fix; each of those guesses
-weighs as much as the lattice then likes it.
+is weighted by the likelihood of the lattice with the place there.
 """
 
 import math

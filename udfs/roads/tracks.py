@@ -35,7 +35,7 @@ def some_trips(tracks: Tracks, first: int, end: int) -> Tracks:
 
 
 def cut(tracks: Tracks, first: Ints, last: Ints, but: Ints | None = None) -> Tracks:
-    """The fixes from `first` to `last` of some trips, but for one of each."""
+    """The fixes from `first` to `last` of some trips, leaving out each trip's fix `but` if that is given."""
     sizes = last - first + 1
     fixes = np.arange(sizes.sum()) + np.repeat(first - (np.cumsum(sizes) - sizes), sizes)
     if but is not None:

@@ -16,8 +16,8 @@ from stpme_db.udfs.roads.turns import reweigh
 
 BATCH_FIXES = 20_000
 LEAST_BATCHES = 16
-ASKED_SHARE, LEAST_ASKED, MOST_ASKED = 0.1, 1000, 30_000  # for the delays; each takes as long as matching four
-EPOCHS, LEAST_LEGS, MOST_EPOCHS = 2, 200_000, 12  # few trips are gone over more often
+ASKED_SHARE, LEAST_ASKED, MOST_ASKED = 0.1, 1000, 30_000  # trips for the delays; each costs four matches
+EPOCHS, LEAST_LEGS, MOST_EPOCHS = 2, 200_000, 12  # a small dataset gets more epochs
 UPDATE_RATE = 0.5
 LEAST_TRIP_SPREAD, PRIOR_PAIRS = 0.05, 30
 
@@ -61,7 +61,9 @@ class Learner:
         try:
             results = pool.map(self._observe, (some_trips(tracks, first + a, first + b) for a, b in pairwise(cuts)))
             for done, (taken, drives, trips, noises_m) in zip(cuts[1:], results, strict=True):
-                np.add.at(roads.trips_by_course, (taken["turn"], taken["course"]), taken["trips"])  # unread meanwhile
+                np.add.at(
+                    roads.trips_by_course, (taken["turn"], taken["course"]), taken["trips"]
+                )  # no thread reads it now
                 self._drives.append(drives)
                 matched, noise_m = matched + trips, noise_m + noises_m
                 self._report("Matching trips to roads", (first + done) / (len(tracks.offsets) - 1))

@@ -21,11 +21,11 @@ TAKEN = np.dtype([("turn", "i4"), ("course", "i4"), ("trips", "f4")])
 DRIVE = np.dtype([("link", "i4"), ("driven_m", "f4"), ("taken_s", "f4"), ("hour", "u1"), ("is_first", "?")], align=True)
 
 LEAST_TRIPS = 0.005
-LEG_S, LONGEST_LEG_S = 20.0, 900.0  # a shorter leg says more of GPS noise than of speed; a longer, of a break
+LEG_S, LONGEST_LEG_S = 20.0, 900.0  # a shorter leg mostly measures GPS noise, and a longer one includes a break
 MOST_DEVIATIONS = 2.5
 SPEED_RATE, DISPERSION_RATE = 0.09, 1.0
 SHARED_RATE, PERIOD_RATE = 0.3, 0.5  # beside the rate of an edge's own weight
-SPEED_PRIOR, DISPERSION_PRIOR = 12.0, 0.01  # squared slopes that a weight is taken to have seen already
+SPEED_PRIOR, DISPERSION_PRIOR = 12.0, 0.01  # Adagrad's initial sums of squared gradients
 
 
 @inner_kernel
@@ -65,7 +65,7 @@ def _list_drives(work: Work, last: int, drives: Records, count: int) -> int:
 def observe(roads: Roads, work: Work, tracks: Tracks, taken: Records, drives: Records) -> tuple[int, int, int, float]:
     """Match trips; returns how many rows that makes of each kind, how many trips matched, and their summed noise.
 
-    Rows that find no room are counted all the same.
+    Rows that do not fit are still counted, so that the caller can retry with larger arrays.
     """
     state, turns, pieces, matched, noise_m = work.state[0], 0, 0, 0, 0.0
     state.seed = SEED
@@ -99,7 +99,7 @@ def _step(
 
 @kernel
 def descend(roads: Roads, seen: Records, drives: Records, rate: float) -> tuple[float, int]:
-    """Step up the inverse Gaussian's log likelihood, leg by leg. `seen` sums each weight's squared slopes.
+    """Gradient ascent on the inverse Gaussian's log likelihood, leg by leg. `seen` sums the squared gradients.
 
     Returns the summed products of the speed errors of two legs of one trip, and how many such pairs there are:
     their ratio is the variance of a trip's factor.

@@ -2,7 +2,7 @@
 
 A link's speed is its prior speed times 1 + Σ ω, and its *dispersion*, the variance of travel time for each
 second driven, is a usual one + Σ γ. The sums run over the attributes below. Means and variances add up along
-a path. The trip is one more attribute, a `factor` on speed that its own fixes tell.
+a path. The trip is one more attribute, a `factor` on speed that is estimated from its own fixes.
 """
 
 import math
@@ -48,9 +48,9 @@ LEAST_SHARE, LEAST_DISPERSION_S = 0.05, 0.3
 PLAIN_MPS = 10.0  # on every link, where recorded speeds stand in for the model's
 
 TIME_WEIGHT = 0.7  # successive delays are not independent, so their evidence counts for less
-STOP_COST, HASTE_COST = 3.0, 5.0  # where the slow and the fast tail begin
+STOP_COST, SPEEDING_COST = 3.0, 5.0  # where the slow and the fast tail begin
 FORGETTING_S = 1800.0
-READING_S = 10.0  # a recorded speed says as much as a drive this long
+READING_S = 10.0  # a recorded speed has the weight of a drive this long
 
 
 @inner_kernel
@@ -105,12 +105,14 @@ def time_cost(state: Any, taken_s: float, mean_s: float, variance: float) -> flo
     surprise = (taken_s - mean_s / state.factor) ** 2 / (2 * dispersion_s * (taken_s + 2))
     if mean_s / state.factor < taken_s:
         return TIME_WEIGHT * min(surprise, STOP_COST)
-    return TIME_WEIGHT * (surprise if surprise < HASTE_COST else HASTE_COST * (1 + math.log(surprise / HASTE_COST)))
+    return TIME_WEIGHT * (
+        surprise if surprise < SPEEDING_COST else SPEEDING_COST * (1 + math.log(surprise / SPEEDING_COST))
+    )
 
 
 @inner_kernel
 def _drifted(roads: Roads, state: Any, kept: float) -> tuple[float, float]:
-    """The trip's factor and its variance, once only a share is kept of what its fixes told."""
+    """The trip's factor and its variance, decayed toward the prior: a share `kept` of the estimate remains."""
     return 1 + kept * (state.factor - 1), kept**2 * state.factor_variance + (1 - kept**2) * roads.trip_spread**2
 
 
@@ -121,9 +123,9 @@ def update_factor(roads: Roads, state: Any, taken_s: float, mean_s: float, varia
     if roads.variant == RECORDED_SPEED:
         state.factor = max(seen, 0.1)
     elif roads.variant != NO_PERSONALISATION:
-        factor, doubt = _drifted(roads, state, math.exp(-taken_s / FORGETTING_S))
-        gain = doubt / (doubt + factor * (variance + 1) / (mean_s + 1) / taken_s)
-        state.factor, state.factor_variance = max(factor + gain * (seen - factor), 0.2), (1 - gain) * doubt
+        factor, prior_variance = _drifted(roads, state, math.exp(-taken_s / FORGETTING_S))
+        gain = prior_variance / (prior_variance + factor * (variance + 1) / (mean_s + 1) / taken_s)
+        state.factor, state.factor_variance = max(factor + gain * (seen - factor), 0.2), (1 - gain) * prior_variance
 
 
 @inner_kernel

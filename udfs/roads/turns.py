@@ -1,6 +1,6 @@
 """Turn probabilities, Li et al.'s π: a prior from the shape of each junction, moved by counted trips.
 
-A turn that a sign or a barrier forbids, or that leads against a one-way street, is *barred*: dear, but possible.
+A turn that a sign or a barrier forbids, or that leads against a one-way street, is *barred*: costly, but possible.
 
 Trips are also counted by their *course*, the compass direction from their origin to the junction. That says
 much about where they go next.
@@ -22,7 +22,7 @@ TURN = np.dtype(
         ("link", "i4"),
         ("appeal", "f4"),
         ("cost", "f4"),
-        ("cost_ahead", "f4"),  # the same, but that nobody is predicted to ignore a sign
+        ("cost_ahead", "f4"),  # the same for predicted routes, in which nobody is expected to ignore a sign
         ("chance_ahead", "f4"),
         ("barred_after", "i4"),  # a link, for a sign against two turns in a row
         ("is_barred", "?"),
@@ -32,13 +32,13 @@ TURN = np.dtype(
 
 RIGHT_ANGLE_COST = 2.1
 U_TURN_COST = 4.5
-DEAD_END_COST = 2.5  # a turn that appeals less than this stays unlikely, even with no other way on
+DEAD_END_COST = 2.5  # a turn that costs more than this stays unlikely, even with no other way on
 SIGN_COST = 12.0  # of a barred turn: maps are wrong or out of date, and drivers break rules
 WRONG_WAY_COST = 2.0  # of each further link, and each fix, against a one-way street
 LAST_RESORT_COST = 60.0  # of a barred turn ahead, unless it leads against a one-way street
-OVERRULING_TRIPS = 5.0  # so many show that a barred turn is in use
+OVERRULING_TRIPS = 5.0  # this many counted trips show that a barred turn is in use
 PRIOR_TRIPS = 3.0
-HASTE = 0.25  # at 0 drivers mind only distance, and at 1 only time
+TIME_PREFERENCE = 0.25  # at 0 drivers mind only distance, and at 1 only time
 
 COURSES = 8  # north, north-east, ...; one more stands for a trip that has hardly left its origin
 UNDER_WAY_M = 150.0
@@ -94,7 +94,7 @@ def reweigh(roads: Roads) -> None:
     _weigh_turns(links, roads.turns, roads.trips_by_course.sum(axis=1))
     set_usual_speeds(links, roads.weights)
     fast_mps = np.quantile(links["usual_mps"][links["is_open"]], 0.99)
-    links["effort"] = np.maximum(fast_mps / links["usual_mps"], 1) ** HASTE
+    links["effort"] = np.maximum(fast_mps / links["usual_mps"], 1) ** TIME_PREFERENCE
 
 
 @kernel

@@ -87,8 +87,8 @@ def test_the_index_finds_what_a_scan_does(trips, data):
 
 def test_matching_worked_by_hand(con):
     train(con, "matching", ["abcn", "abcn", "wabcs", "xbcs"])
-    from_start = 2 / (2 + matching.DOUBT)  # both to n
-    whole = (1 - from_start) * 3 / (3 + matching.DOUBT)  # two of three to n
+    from_start = 2 / (2 + matching.SMOOTHING_TRIPS)  # both to n
+    whole = (1 - from_start) * 3 / (3 + matching.SMOOTHING_TRIPS)  # two of three to n
     north = from_start + whole * 2 / 3 + (1 - from_start - whole) * 2 / 4
     assert chances_after(con, "abc") == pytest.approx({"n": north, "s": 1 - north})
     seconds = (
@@ -118,7 +118,11 @@ def test_matching_is_a_scan_of_all_trips(city):
         by_size = {level.total(): level for level in levels if level and levels[1]}
         expected, left = defaultdict(float), 1.0
         for size, level in by_size.items():
-            share = left if size >= matching.ENOUGH or size == max(by_size) else left * size / (size + matching.DOUBT)
+            share = (
+                left
+                if size >= matching.ENOUGH or size == max(by_size)
+                else left * size / (size + matching.SMOOTHING_TRIPS)
+            )
             for end, count in level.items() if share else ():
                 expected[end] += share * count / size
             left -= share
@@ -165,7 +169,7 @@ def test_subsyn_joins_pieces_of_trips_worked_by_hand(con):
     """No trip went from w to n. From b, half go on through x and half through c, where they part again."""
     train(con, "subsyn", ["wab", "bxn", "bxn", "bcn", "bcs"])
     ends = {"b": 1, "n": 3, "s": 1}
-    prior = {end: (end == "b") + subsyn.DOUBT * trips / 5 for end, trips in ends.items()}
+    prior = {end: (end == "b") + subsyn.SMOOTHING_TRIPS * trips / 5 for end, trips in ends.items()}
     passing_c = {"n": 0.5 * 0.5 / 0.75, "s": 0.5 * 0.5 / 0.25}
     total = sum(prior[end] * chance for end, chance in passing_c.items())
     assert chances_after(con, "wabc") == pytest.approx({e: prior[e] * p / total for e, p in passing_c.items()})
