@@ -87,7 +87,7 @@ def time_all(
 
 def in_process(db: Path) -> tuple[Figures, Figures]:
     inside: Figures = {feature: {} for feature in FEATURES}
-    doors: Figures = {feature: {} for feature in FEATURES}
+    interfaces: Figures = {feature: {} for feature in FEATURES}
     with stpme_db.connect(db) as con:
 
         def aggregated(sql: str) -> object:
@@ -106,10 +106,10 @@ def in_process(db: Path) -> tuple[Figures, Figures]:
             con.execute(f"SET threads = {threads}")
             time_all(inside, column, table, 1e-6, aggregated, 2)
         con.execute("SET threads = 2")
-        time_all(doors, "DB-API, one trip, ms", "one", 1e-3, fetched, 20)
-        time_all(doors, "one long trip, ms", "one_long", 1e-3, fetched, 5)
-        time_all(doors, "1,000, µs a trip", "thousand", 1e-6, fetched)
-        time_all(doors, "a million to Arrow", "million", 1e-6, lambda sql: con.execute(sql).to_arrow_table(), 1)
+        time_all(interfaces, "DB-API, one trip, ms", "one", 1e-3, fetched, 20)
+        time_all(interfaces, "one long trip, ms", "one_long", 1e-3, fetched, 5)
+        time_all(interfaces, "1,000, µs a trip", "thousand", 1e-6, fetched)
+        time_all(interfaces, "a million to Arrow", "million", 1e-6, lambda sql: con.execute(sql).to_arrow_table(), 1)
         model, trips = con.model(), fetched("SELECT traj, object_id FROM thousand")
         ((long, taxi),) = fetched("SELECT traj, object_id FROM one_long")
         for feature, ask in {
@@ -118,9 +118,11 @@ def in_process(db: Path) -> tuple[Figures, Figures]:
             "estimate_arrival": model.estimate_arrival,
             "predict_next_cell": lambda traj, _: model.predict_next_cell(traj, 3),
         }.items():
-            doors[feature]["direct call, µs"] = 1e3 * least_seconds(lambda ask=ask: [ask(*trip) for trip in trips])
-            doors[feature]["long, as Arrow"] = 1e6 * least_seconds(partial(ask, pa.Table.from_pylist(long), taxi), 20)
-    return inside, doors
+            interfaces[feature]["direct call, µs"] = 1e3 * least_seconds(lambda ask=ask: [ask(*trip) for trip in trips])
+            interfaces[feature]["long, as Arrow"] = 1e6 * least_seconds(
+                partial(ask, pa.Table.from_pylist(long), taxi), 20
+            )
+    return inside, interfaces
 
 
 @contextmanager

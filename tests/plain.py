@@ -1,4 +1,4 @@
-"""STP-ME in plain, slow Python, written from the paper and docs/stpme.md: the twin that the product is held to."""
+"""STP-ME in plain, slow Python, written from the paper and docs/stpme.md. Tests compare the product with it."""
 
 import math
 from collections import Counter

@@ -35,7 +35,7 @@ class Trained(Struct):
     destination_cells: int
     timezone: str
     seconds: float
-    finished_trips: int  # which alone teach destinations
+    finished_trips: int  # destinations are learnt from these alone
     note: str | None
     destination_cell_m: float  # the width of the cell in which the median trip ends
 
@@ -46,7 +46,7 @@ class Updated(Struct):
     new_trips: int
     skipped_trips: int  # seen before, or unusable
     moved_share: float | None = None  # of the new trips' ends, compared with those that the cells were drawn for
-    outside_share: float | None = None  # of the new trips, that ended in no cell and so taught no destination
+    outside_share: float | None = None  # of the new trips, that ended in no cell, so their destinations were not learnt
     advice: str | None = None
 
 

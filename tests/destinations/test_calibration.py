@@ -1,4 +1,4 @@
-"""The counting methods are true for queries asked by the clock."""
+"""The counting methods are calibrated for queries that a dashboard makes at regular times."""
 
 import json
 from datetime import timedelta

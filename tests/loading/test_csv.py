@@ -1,4 +1,4 @@
-"""CSV as people save it: each spelling gives the same trips, or a message that names the cause."""
+"""CSV as people save it: each variant gives the same trips, or a message that names the cause."""
 
 import random
 from datetime import timedelta

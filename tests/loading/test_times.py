@@ -1,4 +1,4 @@
-"""Times as people spell them."""
+"""Times in the formats that people write."""
 
 import random
 from datetime import UTC, datetime, timedelta
@@ -40,10 +40,10 @@ TIMES = {
 }
 
 
-@pytest.mark.parametrize("spelling", TIMES)
-def test_spellings(con, tmp_path, spelling):
+@pytest.mark.parametrize("written_as", TIMES)
+def test_time_formats(con, tmp_path, written_as):
     con.execute("SET TimeZone = 'Asia/Tokyo'")
-    load(con, write_csv(tmp_path / "log.csv", [fix._replace(ts=TIMES[spelling](fix.ts)) for fix in fleet()]))
+    load(con, write_csv(tmp_path / "log.csv", [fix._replace(ts=TIMES[written_as](fix.ts)) for fix in fleet()]))
     assert trips_in(con) == fleet_trips()
 
 
@@ -162,16 +162,16 @@ def test_the_night_the_clocks_go_back_file_by_file(con, tmp_path, file_minutes):
     assert trips_in(con) == [(fixes, False)]
 
 
-def a_days_file(folder, month, day, spelling="%d/%m/%Y", header=Fix._fields):
+def a_days_file(folder, month, day, written_as="%d/%m/%Y", header=Fix._fields):
     fixes = Log(start=datetime(2026, month, day, 8)).drive(10).fixes
-    return write_csv(folder / f"{month}-{day}.csv", [f._replace(ts=f"{f.ts:{spelling} %T}") for f in fixes], header)
+    return write_csv(folder / f"{month}-{day}.csv", [f._replace(ts=f"{f.ts:{written_as} %T}") for f in fixes], header)
 
 
-@pytest.mark.parametrize(("spelling", "order"), [("%d/%m/%Y", "day first"), ("%m/%d/%Y", "month first")])
-def test_a_table_remembers_the_order_of_day_and_month(con, tmp_path, spelling, order):
-    load(con, a_days_file(tmp_path, 3, 31, spelling))
-    load(con, a_days_file(tmp_path, 4, 1, spelling))
-    load(con, a_days_file(tmp_path, 4, 2, spelling), time_format=order)
+@pytest.mark.parametrize(("written_as", "order"), [("%d/%m/%Y", "day first"), ("%m/%d/%Y", "month first")])
+def test_a_table_remembers_the_order_of_day_and_month(con, tmp_path, written_as, order):
+    load(con, a_days_file(tmp_path, 3, 31, written_as))
+    load(con, a_days_file(tmp_path, 4, 1, written_as))
+    load(con, a_days_file(tmp_path, 4, 2, written_as), time_format=order)
     assert load(con, tmp_path) == load(con, tmp_path, time_format=order) == {"kept": 0, "already loaded": 63}
     assert [f"{fixes[0].ts:%b %d}" for fixes, _ in trips_in(con)] == ["Mar 31", "Apr 01", "Apr 02"]
     with pytest.raises(UsageError, match=f"already with the {order}, and this load has the .*replace := true"):

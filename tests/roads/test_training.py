@@ -34,7 +34,7 @@ def commutes(town, count, seed=0):
 
 
 @pytest.fixture(scope="module")
-def taught():
+def trained_town():
     with duckdb.connect() as con:
         stpme_db.register(con)
         town = Town(con, lattice(8, 5))
@@ -47,44 +47,46 @@ def speed_mps(town, street, hour):
     return value(town.con, sql, town.streets.index(street), hour)
 
 
-def test_learnt_turns_choose_among_paths_of_one_length(taught):
-    route = taught.match([(0, 100, 0), (210, 1300, 600)])
-    assert {(800, 0), (800, 600)} < set(taught.corners(route))
+def test_learnt_turns_choose_among_paths_of_one_length(trained_town):
+    route = trained_town.match([(0, 100, 0), (210, 1300, 600)])
+    assert {(800, 0), (800, 600)} < set(trained_town.corners(route))
     assert min(row["probability"] for row in route) > 0.95
-    assert taught.metres_from(taught.position([(0, 100, 0), (30, 550, 0)], 107), 800, 300) < 60
+    assert trained_town.metres_from(trained_town.position([(0, 100, 0), (30, 550, 0)], 107), 800, 300) < 60
 
 
-def test_the_turn_table_holds_counts_and_probabilities(taught):
+def test_the_turn_table_holds_counts_and_probabilities(trained_town):
     sql = (
         "SELECT to_edge, trips, probability FROM stpme_road_turns WHERE from_edge = ? AND from_forward ORDER BY -trips"
     )
-    turns = rows(taught.con, sql, taught.streets.index(((600, 0), (800, 0))))
-    assert turns[0][:2] == (taught.streets.index(((800, 0), (800, 200))), pytest.approx(800, rel=0.02))
+    turns = rows(trained_town.con, sql, trained_town.streets.index(((600, 0), (800, 0))))
+    assert turns[0][:2] == (trained_town.streets.index(((800, 0), (800, 200))), pytest.approx(800, rel=0.02))
     assert sum(probability for *_, probability in turns) == pytest.approx(1)
 
 
-def test_speeds_are_learnt_by_edge_and_hour(taught):
+def test_speeds_are_learnt_by_edge_and_hour(trained_town):
     fast, slow = ((400, 0), (600, 0)), ((800, 200), (800, 400))
-    learnt = [speed_mps(taught, street, hour) for street in (fast, slow) for hour in (12, 8)]
+    learnt = [speed_mps(trained_town, street, hour) for street in (fast, slow) for hour in (12, 8)]
     assert learnt == pytest.approx([15, 7.5, 5, 2.5], rel=0.12)
-    assert taught.time([(0, 0, 0)], 1400, 600)["ts"] == pytest.approx(233, rel=0.07)
-    assert taught.time([(0, 0, 0)], 1400, 600, start=EIGHT)["ts"] == pytest.approx(467, rel=0.07)
+    assert trained_town.time([(0, 0, 0)], 1400, 600)["ts"] == pytest.approx(233, rel=0.07)
+    assert trained_town.time([(0, 0, 0)], 1400, 600, start=EIGHT)["ts"] == pytest.approx(467, rel=0.07)
 
 
-def test_the_view_of_speeds_is_what_the_kernels_use(taught):
-    model = session_of(taught.con).newest_model("memory", ROADS, "default").value
+def test_the_view_of_speeds_is_what_the_kernels_use(trained_town):
+    model = session_of(trained_town.con).newest_model("memory", ROADS, "default").value
     speeds_mps = model.roads.network.links["usual_mps"]  # of one day, where the view has the mean of five
     sql = "SELECT avg(speed_mps) FROM stpme_road_speeds WHERE NOT weekend AND hour IN (8, 12, 16, 20) GROUP BY"
-    shown = np.ravel(rows(taught.con, f"{sql} edge_id, forward ORDER BY edge_id, forward DESC"))
+    shown = np.ravel(rows(trained_town.con, f"{sql} edge_id, forward ORDER BY edge_id, forward DESC"))
     assert shown == pytest.approx(speeds_mps[link_of_arrows(model.roads.network)], abs=0.15)
-    assert value(taught.con, "SELECT count(*) FROM stpme_road_speeds") == len(taught.streets) * 2 * 48
+    assert value(trained_town.con, "SELECT count(*) FROM stpme_road_speeds") == len(trained_town.streets) * 2 * 48
 
 
-def test_the_model_travels_with_an_export(taught, con, tmp_path):
-    taught.con.execute(f"EXPORT DATABASE '{tmp_path}' (FORMAT parquet)")
+def test_the_model_travels_with_an_export(trained_town, con, tmp_path):
+    trained_town.con.execute(f"EXPORT DATABASE '{tmp_path}' (FORMAT parquet)")
     con.execute(f"IMPORT DATABASE '{tmp_path}'; UPDATE stpme_models SET version = 1")  # so that it is read anew
-    sql, traj = "SELECT time_at(?, ?, ?)", taught.traj([(0, 0, 0)])
-    assert value(con, sql, traj, *taught.at(1400, 600)) == value(taught.con, sql, traj, *taught.at(1400, 600))
+    sql, traj = "SELECT time_at(?, ?, ?)", trained_town.traj([(0, 0, 0)])
+    assert value(con, sql, traj, *trained_town.at(1400, 600)) == value(
+        trained_town.con, sql, traj, *trained_town.at(1400, 600)
+    )
 
 
 def test_row_order_and_threads_change_nothing(town):

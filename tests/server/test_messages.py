@@ -34,7 +34,7 @@ EACH_TYPE = """SELECT true, 1::int2, -2, 3::int8, 0.1::real, 0.1::float8, -12.50
     '\\x00ff'::bytea, date '1999-12-31', time '08:30:01.5', timestamp '2026-03-01 08:00:00.25',
     interval '1 mon 2 hours', timestamptz '2026-03-01 08:00Z', '00000000-0000-0000-0000-000000000001'::uuid,
     ARRAY[1, NULL], NULL::int"""
-COURSES = {
+EXCHANGES = {
     "an error skips all up to the Sync": [parse("SELECT 1 +"), bind(), execute(), query("SELECT 2"), SYNC, SYNC],
     "a name is taken": [parse("SELECT 1", "a"), parse("SELECT 2", "a"), SYNC, bind(statement="a"), execute(), SYNC],
     "a failed Parse drops the last": [parse("SELECT 1"), SYNC, parse("SELECT 1 +"), SYNC, bind(), SYNC],
@@ -69,9 +69,9 @@ def replies(con, messages):
                 yield tag, body.replace(b"SHOW", b"SELECT 1")
 
 
-@pytest.mark.parametrize("course", COURSES)
-def test_the_same_replies(both, course):
-    ours, theirs = (list(replies(con, COURSES[course])) for con in both)
+@pytest.mark.parametrize("exchange", EXCHANGES)
+def test_the_same_replies(both, exchange):
+    ours, theirs = (list(replies(con, EXCHANGES[exchange])) for con in both)
     assert ours == theirs
 
 

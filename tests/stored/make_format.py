@@ -53,7 +53,7 @@ def ferries(count, seed):
 
 
 def cabs(count, seed):
-    """Taxis whose fares end anywhere. On these, stpme_plus gives its destination network no say in the estimate."""
+    """Taxis whose fares end anywhere. On these, stpme_plus gives its destination network no weight in the estimate."""
     random = np.random.default_rng(seed)
     starts = random.uniform(0, 20_000, (count, 2))
     return straight_trips("cab", starts, starts + random.normal(0, 1500, (count, 2)), seed)

@@ -1,7 +1,7 @@
 """Databases that earlier releases made open whole, and answer as they did.
 
 If a test here fails, a change has broken users' files. Keep the old way of reading them, or add a migration: see
-docs/architecture.md. Never make a folder format_* again.
+CONTRIBUTING.md. Never make a folder format_* again.
 """
 
 import duckdb

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 class Reader(NamedTuple):
     title: str  # the format's name in messages
-    endings: tuple[str, ...]  # in lower case and without the dot; .gz or .zst may follow
+    endings: tuple[str, ...]  # in lower case and without the dot; .gz or .zst may follow, which `read` must unpack
     read: "Callable[[Job, list[str], LoadOptions], Iterator[SourceLayout]]"  # gets the paths of files, none empty
 
 

@@ -1,4 +1,4 @@
-"""What the networks are told, and the examples that they learn from."""
+"""The networks' input features, and the examples that they learn from."""
 
 import numpy as np
 import pytest

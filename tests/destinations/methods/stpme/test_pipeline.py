@@ -1,4 +1,4 @@
-"""The whole of the method stpme, against its plain twin."""
+"""The whole of the method stpme, against the plain implementation in tests/plain.py."""
 
 import json
 from zoneinfo import ZoneInfo
@@ -15,7 +15,7 @@ REGULAR = 100
 
 @pytest.fixture
 def twin(con):
-    """Train both on the same trips; return the twin's grids, and its counted trips as (trip, steps)."""
+    """Train both on the same trips; return the plain one's grids, and its counted trips as (trip, steps)."""
     con.from_arrow(City().trips(120, every_s=60)).create("trips")
     con.execute(f"CALL train_model('trips', method := 'stpme', cell_fixes := 40, regular_trips := {REGULAR})")
     trips = dicts(
