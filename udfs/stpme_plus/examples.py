@@ -51,10 +51,8 @@ class ExampleSeries:
     def of_trips(self, among: Ints) -> "ExampleSeries":
         return ExampleSeries(self._setting, self._fixes, among, self._augmentation)
 
-    def with_half_from(self, others: Ints) -> "ExampleSeries":
-        """A series like this one, in which about half of the examples are from those other trips."""
-        repeated = np.tile(others, round(self.trips / max(len(others), 1)))
-        return self.of_trips(np.random.default_rng(0).permutation(np.append(self._among, repeated)))
+    def with_trips(self, others: Ints) -> "ExampleSeries":
+        return self.of_trips(np.random.default_rng(0).permutation(np.append(self._among, others)))
 
     def validation_examples(self) -> Examples:
         return self.examples(0, min(32 * self.trips, MOST_VALIDATION_EXAMPLES))

@@ -99,8 +99,8 @@ def fit(start: Start, sample: Sample, threads: int) -> Calibration:
                 copies = Networks._make(map(copy_of, start.networks))._replace(neighbour=start.networks.neighbour)
                 frozen = without_held.result()._replace(networks=copies)
                 calibrating = pool.submit(_finish, frozen, sample, others, judged_on, held_share, given_up)
-            for catching_up in [pool.submit(trainer.catch_up, held) for trainer in trainers]:
-                catching_up.result()
+            for training in [pool.submit(trainer.learn_also, held) for trainer in trainers]:
+                training.result()
             return calibrating.result() if calibrating else start.calibration
         finally:
             given_up.set()  # so that Ctrl-C does not wait for the networks

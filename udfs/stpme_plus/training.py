@@ -1,8 +1,8 @@
 """The loop that trains a network: a falling learning rate, a running mean of the weights, and early stopping."""
 
 import math
-from collections.abc import Callable
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from threading import Event
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ NEWEST_SHARE = 0.4  # of the running mean, at each validation
 FEW_TRIPS = 15_000
 EMBEDDING_PENALTY = 2.0
 CONTEXT_DROPOUT = 0.2
+RETRAINED_TRIPS = 50_000  # up to this many, training starts again to take in the validation trips
 
 
 class Dataset(NamedTuple):
@@ -54,31 +55,49 @@ class Trainer:
         self._network, self._dataset_of, self._series, self._given_up = network, dataset_of, series, given_up
         self._trips, self._chunks, self._best_chunks = trips_before + series.trips, math.ceil(budget / CHUNK), 0
         self._new_share, self._strength = series.trips / self._trips, min(1.0, FEW_TRIPS / self._trips)
+        self._first_weights = copy_of(network) if self._trips <= RETRAINED_TRIPS else None
 
     def train(self, held: Ints) -> None:
         """Keep the running mean of the weights as it was when it did best on examples from the held trips."""
-        held_out = self._dataset_of(self._series.of_trips(held).validation_examples())
-        mean, chunks = copy_of(self._network), self._chunks
-        done, best_loss, least_step = 0, math.inf, max(self._series.trips // CHUNK // 2, 1)
-        while done < min(chunks, 2 * self._best_chunks + 4) and not self._given_up.is_set():
-            stop = min(done + max(min(done // 4, chunks // VALIDATIONS), least_step), chunks)
-            for chunk in range(done, stop):
-                self._learn(self._series, chunk, min((chunk + 1) / chunks / WARM_UP, 1 - chunk / chunks))
-            for averaged, weights in zip(mean, self._optimizer.network, strict=True):
-                _move_towards(averaged, weights, NEWEST_SHARE if done else 1.0)
-            done, loss = stop, _total_loss(mean, held_out)
-            if loss < best_loss:
+        held_out, best_loss = self._dataset_of(self._series.of_trips(held).validation_examples()), math.inf
+        for done, mean in self._running_means(self._series, self._chunks):
+            if (loss := _total_loss(mean, held_out)) < best_loss:
                 self._best_chunks, best_loss = done, loss
                 copy_into(self._network, mean)
+            if done >= 2 * self._best_chunks + 4:
+                break
 
-    def catch_up(self, held: Ints) -> None:
-        """Go on until the held trips have been seen as often as the others. Half of these examples are from them."""
-        share, series = 2 * len(held) / self._series.trips, self._series.with_half_from(held)
-        chunks = math.ceil(share * self._best_chunks)
-        copy_into(self._optimizer.network, self._network)
-        for chunk in range(chunks):
-            self._learn(series, chunk, min(share, 1.0) * (1 - chunk / chunks))
-        copy_into(self._network, self._optimizer.network)
+    def learn_also(self, held: Ints) -> None:
+        """After `train`, learn from the held trips too, each about as often as from the others.
+
+        Few trips would be learned by heart if training went on, so with those it starts again and stops as early.
+        """
+        share = len(held) / self._series.trips
+        if self._first_weights:
+            copy_into(self._network, self._first_weights)
+            for done, mean in self._running_means(self._series.with_trips(held), round((1 + share) * self._chunks)):
+                if done >= round((1 + share) * self._best_chunks):
+                    copy_into(self._network, mean)
+                    break
+        elif chunks := math.ceil(2 * share * self._best_chunks):
+            series = self._series.with_trips(np.tile(held, round(1 / share)))  # half of the examples
+            copy_into(self._optimizer.network, self._network)
+            for chunk in range(chunks):
+                self._learn(series, chunk, min(2 * share, 1.0) * (1 - chunk / chunks))
+            copy_into(self._network, self._optimizer.network)
+
+    def _running_means(self, series: ExampleSeries, chunks: int) -> Iterator[tuple[int, Network]]:
+        """Train a copy of the network. Now and then, give the chunks done and the running mean of its weights."""
+        self._optimizer = Optimizer(copy_of(self._network), BATCH, self._penalties(series), 1000 / (1000 + self._trips))
+        mean, done, least_step = copy_of(self._network), 0, max(series.trips // CHUNK // 2, 1)
+        while done < chunks and not self._given_up.is_set():
+            stop = min(done + max(min(done // 4, chunks // VALIDATIONS), least_step), chunks)
+            for chunk in range(done, stop):
+                self._learn(series, chunk, min((chunk + 1) / chunks / WARM_UP, 1 - chunk / chunks))
+            for averaged, weights in zip(mean, self._optimizer.network, strict=True):
+                _move_towards(averaged, weights, NEWEST_SHARE if done else 1.0)
+            done = stop
+            yield done, mean
 
     def _learn(self, series: ExampleSeries, chunk: int, rate: float) -> None:
         if self._given_up.is_set():
@@ -91,14 +110,12 @@ class Trainer:
             loss(start, optimizer.forward(*batch), optimizer.gradients.last)
             optimizer.backward(*batch, LAYER_RATE * rate, EMBEDDING_RATE * rate)
 
-    @cached_property
-    def _optimizer(self) -> Optimizer:
+    def _penalties(self, series: ExampleSeries) -> Float32s:
         """An embedding's penalty is spread over its uses in one pass through the trips, so it is the same for all."""
-        size, count = len(self._network.embeddings), min(max(self._series.trips, CHUNK), 8 * CHUNK)
-        used = self._dataset_of(self._series.examples(0, count if size > 1 else 1)).contexts.ravel() & size - 1
-        uses = np.bincount(used, minlength=size) * (self._trips / count)
-        penalty = (self._strength * EMBEDDING_PENALTY / (uses + 0.5)).astype(np.float32)
-        return Optimizer(copy_of(self._network), BATCH, penalty, decay=1000 / (1000 + self._trips))
+        size, count = len(self._network.embeddings), min(max(series.trips, CHUNK), 8 * CHUNK)
+        used = self._dataset_of(series.examples(0, count if size > 1 else 1)).contexts.ravel() & size - 1
+        uses = np.bincount(used, minlength=size) * (series.trips / self._new_share / count)
+        return (self._strength * EMBEDDING_PENALTY / (uses + 0.5)).astype(np.float32)
 
 
 @lru_cache(4)
