@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta, Struct, structs
 
-from stpme_db.loading.columns import role_named
 from stpme_db.loading.readers import reader_names
 from stpme_db.options import USUAL_STOP_S
 
@@ -84,6 +83,8 @@ READING_OPTIONS = tuple(name for name in LoadOptions.__struct_fields__ if name n
 
 def options_as_text(options: LoadOptions, names: tuple[str, ...]) -> str:
     """Those of the named options that are not at their defaults. It is stored and compared, so it must not change."""
+    from stpme_db.loading.columns import role_named  # it imports DuckDB, which `stpme --help` must not wait for
+
     given, defaults = structs.asdict(options), structs.asdict(LoadOptions(options.source))
     columns = sorted((role_named(key), str(choice)) for key, choice in (options.columns or {}).items())
     given["columns"] = dict(columns) or None
