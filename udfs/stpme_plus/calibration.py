@@ -26,7 +26,7 @@ TIME_SHARES = (0.25, 0.5, 0.75, 1.0)
 TRUSTS, FULL_TRUST = [4.0**power for power in range(-2, 7)], 1e18
 WORTHWHILE = 0.97  # candidates make an estimate several times slower, so they must cut an error to this share or less
 SURELY_BETTER = 0.995  # and any other choice must cut it to this share, since few validation trips can mislead
-DOUBT_TRIPS = 3  # a radius from this many trips is doubled
+DOUBLING_TRIPS = 3  # a radius from this many trips is doubled
 FLATTERED_TRIPS, MOST_COVERAGE = 4, 0.9
 LEARNING_GAIN = 0.06  # in coverage, for each share of the trips that is learned after calibrating
 
@@ -47,9 +47,9 @@ class Validation(NamedTuple):
         """
         return min(COVERAGE - LEARNING_GAIN * self.share + FLATTERED_TRIPS / self.trips, MOST_COVERAGE)
 
-    def doubt(self) -> float:
+    def small_sample_factor(self) -> float:
         """A factor on bounds, since a few trips vary less than all do."""
-        return 1 + (DOUBT_TRIPS / self.trips) ** 1.25
+        return 1 + (DOUBLING_TRIPS / self.trips) ** 1.25
 
 
 def neighbours_may_help(model: Model, validation: Validation) -> bool:
@@ -188,7 +188,10 @@ def _misses_m(validation: Validation, arrivals: Arrivals) -> Floats:
 
 def _margin(validation: Validation, misses_m: Floats, radius_m: Floats) -> float:
     """The factor on the radii that makes them hold."""
-    return float(np.clip(np.quantile(misses_m / radius_m, validation.coverage()), 0.001, 20.0)) * validation.doubt()
+    return (
+        float(np.clip(np.quantile(misses_m / radius_m, validation.coverage()), 0.001, 20.0))
+        * validation.small_sample_factor()
+    )
 
 
 def _stretch(validation: Validation, truths_s: Floats, seconds: Floats, earliest_s: Floats, latest_s: Floats) -> float:
@@ -200,4 +203,6 @@ def _stretch(validation: Validation, truths_s: Floats, seconds: Floats, earliest
     moves = (np.minimum(truths_s, np.minimum(seconds, bounds_s)) > 0) & (bounds_s != seconds)
     needed = np.where(is_within, 0.0, 1e9)
     needed[moves] = np.log(truths_s[moves] / seconds[moves]) / np.log(bounds_s[moves] / seconds[moves])
-    return float(np.clip(np.quantile(needed, validation.coverage()), 0.5, 4.0)) * validation.doubt() ** 0.5
+    return (
+        float(np.clip(np.quantile(needed, validation.coverage()), 0.5, 4.0)) * validation.small_sample_factor() ** 0.5
+    )

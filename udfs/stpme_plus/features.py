@@ -12,7 +12,7 @@ import numpy as np
 from stpme_db.udfs.clock import DAY, HOUR, SECOND, is_weekend, local_time
 from stpme_db.udfs.geo import METRES_PER_DEGREE, metres_per_degree_east, wrap_lon
 from stpme_db.udfs.grid import deepest_node
-from stpme_db.udfs.jit import Float32s, Int32s, Records, inner_kernel, kernel
+from stpme_db.udfs.jit import Float32s, Int32s, Records, inlined, inner_kernel, kernel
 from stpme_db.udfs.quadtree import FINEST_LEVEL, finest_cell
 from stpme_db.udfs.stpme_plus.layout import CONTEXT, INPUT, INPUTS, Record, Scales, Setting
 from stpme_db.udfs.trajectories import Trajectories
@@ -61,7 +61,7 @@ def squash(ratio: float) -> float:
     return np.float32(1 + ratio).view(np.int32) * (math.log(2) / 2**23) - 127 * math.log(2)
 
 
-@inner_kernel
+@inlined
 def put_movement(inputs: Float32s, x: float, y: float, unit_m: float) -> float:
     """Write a movement as three inputs, its direction and its squashed length, and return the length."""
     length = math.sqrt(x * x + y * y)
@@ -82,7 +82,7 @@ def step_s(scales: Scales) -> float:
     return max(scales.gap_s, scales.trip_s / STEPS_A_TRIP)
 
 
-@inner_kernel
+@inlined
 def position_before(fixes: Trajectories, first: int, last: int, lag: float, east: float) -> tuple[float, float]:
     """Where a trip was `lag` microseconds before its last fix, or where it began, in metres from that fix."""
     _, ts, lon, lat = fixes
@@ -99,7 +99,7 @@ def position_before(fixes: Trajectories, first: int, last: int, lag: float, east
     return x * east, (lat[before] - lat[last] + share * (lat[after] - lat[before])) * METRES_PER_DEGREE
 
 
-@inner_kernel
+@inlined
 def standing_s(scales: Scales, fixes: Trajectories, first: int, last: int, east: float) -> float:
     """How long a trip has stayed near its last fix. Counting stops past a typical trip and a wait."""
     (_, ts, lon, lat), fix, radius_m = fixes, last, min(STANDING_M, scales.trip_m / 100)
@@ -112,7 +112,7 @@ def standing_s(scales: Scales, fixes: Trajectories, first: int, last: int, east:
     return (ts[last] - ts[fix]) / SECOND
 
 
-@inner_kernel
+@inlined
 def _put_beats(scales: Scales, fixes: Trajectories, first: int, last: int, inputs: Float32s) -> None:
     """How far each of the last two intervals is off the beat. Many trackers send an extra fix when a trip ends.
 
@@ -133,7 +133,7 @@ def _wave(turns: float) -> float:
     return ramp * (1.5 - 0.5 * ramp * ramp)
 
 
-@inner_kernel
+@inlined
 def _put_movements(
     scales: Scales, fixes: Trajectories, trip: int, inputs: Float32s, now: Record
 ) -> tuple[float, float]:

@@ -228,7 +228,7 @@ class Setting(NamedTuple):
 
 # ---- Where trips have ended
 
-# A destination cell, as in sql/destinations/stpme_plus/read/ends.sql.
+# A destination cell, as in the step `ends` of sql/destinations/methods/stpme_plus_reading.sql.
 END = np.dtype(
     [("cell_id", "i8"), ("trips", "i8")]
     + [(name, "f8") for name in ("lon", "lat", "spread_m", "unit_m", "min_lon", "min_lat", "max_lon", "max_lat")]

@@ -29,7 +29,7 @@ from stpme_db.udfs.stpme_plus.hours import fixes_by_hour
 from stpme_db.udfs.stpme_plus.layout import PAST_TRIPS, Scales
 from stpme_db.udfs.trajectories import Trajectories
 
-MOST_TRIPS, MOST_FIXES = 500_000, 6_000_000  # in the sample
+MOST_TRIPS, MOST_SAMPLED_FIXES = 500_000, 6_000_000  # in the sample
 # The fixes kept of a typical trip. The features' shortest lag has no use for more; fewer leave room for more trips.
 MOST_FIXES_A_TRIP, FEWEST_FIXES_A_TRIP = 40, 15
 TRIPS_A_BATCH = 8192
@@ -68,9 +68,9 @@ def _draw_sample(training: Training, trajectory_space: Table, ends: Records) -> 
     stored = summary_of(training.settings) if training.adding else None
     trip_s = stored.scales.trip_s if stored else max(durations["median_s"], 1.0)
     least_gap_s = trip_s / MOST_FIXES_A_TRIP
-    kept_gap_s = min(max(durations["total_s"] / MOST_FIXES, least_gap_s), trip_s / FEWEST_FIXES_A_TRIP)
+    kept_gap_s = min(max(durations["total_s"] / MOST_SAMPLED_FIXES, least_gap_s), trip_s / FEWEST_FIXES_A_TRIP)
     fixes = min(found.fixes, 2 * found.finished_trips + durations["total_s"] / kept_gap_s)
-    share = min(MOST_TRIPS / found.finished_trips, MOST_FIXES / fixes, 1.0)
+    share = min(MOST_TRIPS / found.finished_trips, MOST_SAMPLED_FIXES / fixes, 1.0)
     thinned = training.trips.gather(
         lambda job, trips: job.make(TRAINING.thinned_sample, training_trips=trips, share=share, gap_s=kept_gap_s)
     )
