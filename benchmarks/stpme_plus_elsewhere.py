@@ -12,7 +12,7 @@ from measure import SHARED, print_table
 import stpme_db
 from stpme_db.demo.city import City
 
-COLUMNS = ["case", "trips", "miss, km", "counts", "last fix", "hit@1", "counts", "time error, s", "counts", "in radius"]
+COLUMNS = ["case", "trips", "miss, km", "counts", "last fix", "hit@1", "counts", "time error, s", "counts", "bounds"]
 ANONYMOUS = "SELECT * EXCLUDE (object_id) FROM later"
 # Everyday trips in Beijing; each person's latest fifth is held out.
 PEOPLE = """
@@ -47,7 +47,7 @@ def compare(con: duckdb.DuckDBPyConnection, trips: str, cases: dict[str, str]) -
             counts[0],
             *(f"{km:.3f}" for km in (plus["mean_miss_km"], paper["mean_miss_km"], plus["last_fix_mean_miss_km"])),
             *(figures[name] for name in ("hit_at_1", "time_error_s") for figures in (plus, paper)),
-            plus["within_radius"],
+            "{within_radius:.2f}, {within_times:.2f}".format(**plus),
         ]
 
 
@@ -61,13 +61,12 @@ def taxis(con: duckdb.DuckDBPyConnection) -> Iterator[list[object]]:
         con.read_parquet(str(SHARED / f"data/sf/{name}.parquet")).create(table)
     for count in (500, 5000, 50_000):
         yield from compare(con, f"FROM earlier ORDER BY hash(trip_id) LIMIT {count}", {"San Francisco": "FROM later"})
-    yield from compare(con, "FROM earlier", {"San Francisco": "FROM later", "the same, no object_id": ANONYMOUS})
 
 
 def generated(con: duckdb.DuckDBPyConnection) -> Iterator[list[object]]:
     for every_s in (1, 60):
         con.register(f"later_{every_s}", City().trips(2000, every_s=every_s, seed=1))
-    for count, every_s in [(5000, 1), (5000, 60), (500_000, 60)]:
+    for count, every_s in [(5000, 1), (5000, 60)]:
         con.register("earlier", City().trips(count, every_s=every_s))
         cases = {f"generated, learned at {every_s} s, asked at {gap} s": f"FROM later_{gap}" for gap in (1, 60)}
         yield from compare(con, "FROM earlier", cases)
