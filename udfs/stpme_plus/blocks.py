@@ -6,11 +6,12 @@ from stpme_db.udfs.hashing import NO_OBJECT
 from stpme_db.udfs.jit import Float32s, Ints, inner_kernel
 from stpme_db.udfs.jit.lanes import LANES, Lanes, load, store
 from stpme_db.udfs.stpme_plus.approach import describe_approaches
+from stpme_db.udfs.stpme_plus.comparisons import VOTE
 from stpme_db.udfs.stpme_plus.features import Features, describe
 from stpme_db.udfs.stpme_plus.history import find_spans
 from stpme_db.udfs.stpme_plus.layout import Margins, Model, Record, Scales
 from stpme_db.udfs.stpme_plus.model import Work
-from stpme_db.udfs.stpme_plus.neighbours import VOTE, ask_neighbours
+from stpme_db.udfs.stpme_plus.neighbours import ask_neighbours
 from stpme_db.udfs.stpme_plus.network import forward
 from stpme_db.udfs.stpme_plus.readout import Scores
 from stpme_db.udfs.stpme_plus.time_left import MIXTURE, TAIL, TimeLeft, Times, time_left_of, times_of

@@ -17,10 +17,10 @@ from stpme_db.udfs.stpme_plus.blocks import (
     ramp,
     score_candidates,
 )
+from stpme_db.udfs.stpme_plus.comparisons import VOTE, VOTE_ROWS
 from stpme_db.udfs.stpme_plus.destination import candidates_of
 from stpme_db.udfs.stpme_plus.layout import Model
 from stpme_db.udfs.stpme_plus.model import BLOCK, Work
-from stpme_db.udfs.stpme_plus.neighbours import VOTE, VOTE_ROWS
 from stpme_db.udfs.stpme_plus.readout import blend_in, find_medians
 from stpme_db.udfs.stpme_plus.time_left import Times, between, put_part, times_of_mixture
 from stpme_db.udfs.trajectories import Trajectories

@@ -8,12 +8,12 @@ from stpme_db.udfs.grid import Places
 from stpme_db.udfs.jit import Float32s, Floats, Int32s, Ints, Records
 from stpme_db.udfs.jit.lanes import LANES
 from stpme_db.udfs.stpme_plus.approach import empty_approaches
+from stpme_db.udfs.stpme_plus.comparisons import Room, empty_room, empty_votes
 from stpme_db.udfs.stpme_plus.destination import cell_facts, work_space
 from stpme_db.udfs.stpme_plus.features import Features, empty_features
 from stpme_db.udfs.stpme_plus.history import PastTrips, history_of
 from stpme_db.udfs.stpme_plus.layout import NEIGHBOURS, Calibration, Model, Networks, Setting
 from stpme_db.udfs.stpme_plus.memory import RememberedTrips, memory_of
-from stpme_db.udfs.stpme_plus.neighbours import Room, empty_room, empty_votes
 from stpme_db.udfs.stpme_plus.network import Layers, empty_layers
 from stpme_db.udfs.stpme_plus.readout import Medians, empty_medians
 from stpme_db.udfs.stpme_plus.time_left import empty_mixture

@@ -17,10 +17,10 @@ from stpme_db.udfs.stpme_plus.blocks import (
     ramp,
     score_candidates,
 )
+from stpme_db.udfs.stpme_plus.comparisons import VOTE, VOTE_ROWS
 from stpme_db.udfs.stpme_plus.destination import candidates_of
 from stpme_db.udfs.stpme_plus.layout import OUTPUT, Model, Record
 from stpme_db.udfs.stpme_plus.model import BLOCK, Work
-from stpme_db.udfs.stpme_plus.neighbours import VOTE, VOTE_ROWS
 from stpme_db.udfs.stpme_plus.readout import rank_cells, sharpened
 from stpme_db.udfs.stpme_plus.simd_math import where_equal
 from stpme_db.udfs.stpme_plus.time_left import MIXTURE, Times, between, put_part, times_of, times_of_mixture

@@ -10,9 +10,9 @@ from stpme_db.udfs.grid import Places
 from stpme_db.udfs.jit import Float32s, Floats, Ints, Records, inner_kernel, kernel
 from stpme_db.udfs.jit.lanes import LANES, Lanes, largest, load, maximum, repeat, store, total, where_positive
 from stpme_db.udfs.least_miss import empty_plane, least_miss
+from stpme_db.udfs.stpme_plus.comparisons import VOTE, VOTE_ROWS
 from stpme_db.udfs.stpme_plus.destination import CHANCES, COUNTING, Candidates, weigh
 from stpme_db.udfs.stpme_plus.layout import CANDIDATE, NEIGHBOURS, PAST_TRIPS, Blend
-from stpme_db.udfs.stpme_plus.neighbours import VOTE, VOTE_ROWS
 from stpme_db.udfs.stpme_plus.simd_math import exp, log, where_equal, wrap_lons
 
 NEGLIGIBLE = 0.25  # of the mean chance: a candidate with less is left out of the median

@@ -13,12 +13,13 @@ from stpme_db.udfs.jit.lanes import LANES, store
 from stpme_db.udfs.quadtree import WORLD
 from stpme_db.udfs.sequences import StateSpace
 from stpme_db.udfs.stpme_plus import memory
+from stpme_db.udfs.stpme_plus.comparisons import empty_room
 from stpme_db.udfs.stpme_plus.examples import Augmentation, ExampleSeries
 from stpme_db.udfs.stpme_plus.history import PastTrips
 from stpme_db.udfs.stpme_plus.layout import END, MOMENT, NEIGHBOUR_OUTPUT, Calibration, Scales, Setting, zero_networks
 from stpme_db.udfs.stpme_plus.memory import RememberedTrips, find_neighbours
 from stpme_db.udfs.stpme_plus.model import model_of
-from stpme_db.udfs.stpme_plus.neighbours import empty_room, neighbour_dataset
+from stpme_db.udfs.stpme_plus.neighbours import neighbour_dataset
 from stpme_db.udfs.stpme_plus.network import forward_columns, outputs_of
 from stpme_db.udfs.trajectories import Trajectories
 

@@ -12,11 +12,11 @@ from stpme_db.udfs.jit.lanes import LANES, aligned_zeros
 from stpme_db.udfs.stpme_plus import destination
 from stpme_db.udfs.stpme_plus.approach import approach_dataset
 from stpme_db.udfs.stpme_plus.arrival import arrival_dataset
+from stpme_db.udfs.stpme_plus.comparisons import VOTE, empty_votes
 from stpme_db.udfs.stpme_plus.examples import OUTCOME, Examples
 from stpme_db.udfs.stpme_plus.features import SITUATION, Features
 from stpme_db.udfs.stpme_plus.history import PastTrips, earlier_spans, find_spans, history_of
 from stpme_db.udfs.stpme_plus.layout import CONTEXT, END, INPUTS, OUTPUT, PAST_TRIPS, Network, Scales
-from stpme_db.udfs.stpme_plus.neighbours import VOTE, empty_votes
 from stpme_db.udfs.stpme_plus.network import outputs_of
 from stpme_db.udfs.stpme_plus.optimizer import Optimizer, copy_of
 from stpme_db.udfs.stpme_plus.readout import Scores, rank_cells
