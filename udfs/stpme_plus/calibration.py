@@ -26,6 +26,7 @@ TIME_SHARES = (0.25, 0.5, 0.75, 1.0)
 TRUSTS, FULL_TRUST = [4.0**power for power in range(-2, 7)], 1e18
 WORTHWHILE = 0.97  # candidates make an estimate several times slower, so they must cut an error to this share or less
 SURELY_BETTER = 0.995  # and any other choice must cut it to this share, since few validation trips can mislead
+PREDICTABLE_BRIER = 0.5  # buses and ferries score under this, and taxis about 0.8
 DOUBLING_TRIPS = 3  # a radius from this many trips is doubled
 FLATTERED_TRIPS, MOST_COVERAGE = 4, 0.9
 LEARNING_GAIN = 0.06  # in coverage, for each share of the trips that is learned after calibrating
@@ -53,9 +54,9 @@ class Validation(NamedTuple):
 
 
 def neighbours_may_help(model: Model, validation: Validation) -> bool:
-    """Whether neighbours improve the probabilities even when weighed by distance alone."""
+    """Whether the fleet is predictable, or neighbours improve the probabilities even if weighed by distance alone."""
     alone, mixed = (_scored(model, Calibration(neighbour_share=share), validation)[0] for share in (0.0, TRIAL_SHARE))
-    return mixed < SURELY_BETTER * alone
+    return alone < PREDICTABLE_BRIER or mixed < SURELY_BETTER * alone
 
 
 def calibrate(model: Model, validation: Validation, neighbour_share: float) -> Calibration:

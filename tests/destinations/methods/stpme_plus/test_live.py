@@ -9,6 +9,7 @@ from trips import dicts, rows, value
 
 import stpme_db
 from stpme_db.destinations.methods.stpme_plus import learning
+from stpme_db.udfs.stpme_plus import calibration, fitting
 
 BOARD = """CREATE TABLE board AS
     SELECT object_id, traj[:fixes] AS traj, traj[-1] AS goal FROM later, unnest(range(1, len(traj) + 1)) AS t (fixes);
@@ -48,6 +49,13 @@ def test_only_a_fleet_that_repeats_itself_is_remembered(fleet, con, shared):
     con.execute(f"CREATE TABLE trips AS FROM '{shared}/data/sf/train.parquet' WHERE hash(trip_id) % 4 = 0")
     stpme_db.train_model(con)
     assert value(con, "SELECT count(*) FROM stpme_remembered_trips") == 0
+
+
+def test_a_large_fleet_keeps_its_neighbours_though_the_networks_know_its_routes(con, monkeypatch):
+    monkeypatch.setattr(fitting, "TRIAL_TRIPS", 0)
+    monkeypatch.setattr(calibration, "TRIAL_SHARE", 0.0)  # as if distance alone added nothing
+    stpme_db.train_model(con, buses(range(4)))
+    assert value(con, "SELECT count(*) FROM stpme_remembered_trips") == 1600
 
 
 def test_where_one_destination_is_near_certain_the_estimate_and_the_first_row_agree(fleet):
