@@ -7,6 +7,7 @@ import numpy as np
 from stpme_db.udfs.jit import Floats, Ints, inner_kernel
 
 COVERAGE = 0.8  # the share of true outcomes that should fall within a radius, or between earliest and latest
+TAIL = (1 - COVERAGE) / 2  # how often the truth is before the earliest time, or after the latest
 NO_CELL = -1
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stpme_db.udfs.answers import COVERAGE, NO_CELL
+from stpme_db.udfs.answers import COVERAGE, NO_CELL, TAIL
 from stpme_db.udfs.by_the_clock import Polls
 from stpme_db.udfs.calibration import LEAST_SCALE, MOST_SCALE, Calibration, Inputs, Weights, empty_inputs
 from stpme_db.udfs.clock import SECOND
@@ -15,13 +15,12 @@ from stpme_db.udfs.geo import METRES_PER_DEGREE
 from stpme_db.udfs.grid import OUTSIDE, locate_all
 from stpme_db.udfs.jit import Bools, Floats, Ints, read_only
 from stpme_db.udfs.regression import fit_logistic, fit_quantile
-from stpme_db.udfs.trajectories import Trajectories
+from stpme_db.udfs.trajectories import Trajectories, first_fixes
 
 POLLS_A_TRIP, MOST_POLLS = 20, 24_000
 MOST_POLLED_FIXES = 8_000_000  # in the trajectories of all polls
 RANKS = 5  # the rows whose bounds are fitted: predict_destination's usual k
 PENALTY_TRIPS = 1.0  # the L2 penalty, in trips. The polls of one trip say little more than one of them does.
-TAIL = (1 - COVERAGE) / 2
 
 Rank = Callable[[Inputs, RankingBatch], None]
 Arrive = Callable[[Inputs, ArrivalBatch], None]
@@ -60,10 +59,7 @@ def poll(trips: Trajectories) -> Polled:
     starts_s = np.cumsum(on_board_s) - on_board_s
     line_s = np.repeat(starts_s, np.diff(offsets)) + (ts - np.repeat(ts[firsts], np.diff(offsets))) / SECOND
     seen = np.clip(np.searchsorted(line_s, starts_s[asked] + at_s, "right") - 1, firsts[asked], lasts[asked])
-    sizes = seen - firsts[asked] + 1
-    starts = np.append(0, np.cumsum(sizes))
-    picks = np.arange(starts[-1]) + np.repeat(firsts[asked] - starts[:-1], sizes)
-    so_far = Trajectories(*map(read_only, (starts, ts[picks], lon[picks], lat[picks])))
+    so_far = Trajectories._make(map(read_only, first_fixes(trips, asked, seen - firsts[asked] + 1)))
     queries = Queries(so_far, False, read_only(np.zeros(count + 1, np.int64)), np.frombuffer(b"", np.uint8))
     return Polled(queries, lon[lasts[asked]], lat[lasts[asked]], (ts[lasts[asked]] - ts[seen]) / SECOND)
 

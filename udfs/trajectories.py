@@ -28,6 +28,13 @@ class Trajectories(NamedTuple):
     lat: Floats
 
 
+def first_fixes(trips: Trajectories, chosen: Ints, sizes: Ints) -> Trajectories:
+    """A copy of the first so many fixes of each chosen trajectory."""
+    offsets = np.append(0, np.cumsum(sizes))
+    fixes = np.arange(offsets[-1]) + np.repeat(trips.offsets[chosen] - offsets[:-1], sizes)
+    return Trajectories(offsets, trips.ts[fixes], trips.lon[fixes], trips.lat[fixes])
+
+
 class Cleaned(NamedTuple):
     """The trajectories that can be answered: each has a fix or more, all valid and in strict time order.
 

@@ -45,7 +45,6 @@ kernel = compiler(_nrt=False)
 simd_kernel = compiler(_nrt=False, fastmath={"reassoc", "contract", "nsz", "arcp"})
 # For a helper that runs once for each fix, where a call would copy every array's header.
 inlined = compiler(_nrt=False, no_cpython_wrapper=True, forceinline=True)
-allocating_kernel = compiler()
 
 
 def inner_kernel(function: F) -> F:

@@ -2,6 +2,7 @@
 
 import math
 
+from stpme_db.udfs.answers import TAIL
 from stpme_db.udfs.hashing import NO_OBJECT
 from stpme_db.udfs.jit import Float32s, Ints, inner_kernel
 from stpme_db.udfs.jit.lanes import LANES, Lanes, load, store
@@ -14,7 +15,7 @@ from stpme_db.udfs.stpme_plus.model import Work
 from stpme_db.udfs.stpme_plus.neighbours import ask_neighbours
 from stpme_db.udfs.stpme_plus.network import forward
 from stpme_db.udfs.stpme_plus.readout import Scores
-from stpme_db.udfs.stpme_plus.time_left import MIXTURE, TAIL, TimeLeft, Times, time_left_of, times_of
+from stpme_db.udfs.stpme_plus.time_left import MIXTURE, TimeLeft, Times, time_left_of, times_of
 from stpme_db.udfs.trajectories import Trajectories
 
 

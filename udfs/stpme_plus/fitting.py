@@ -24,7 +24,7 @@ from stpme_db.udfs.stpme_plus.model import model_of
 from stpme_db.udfs.stpme_plus.neighbours import neighbour_dataset
 from stpme_db.udfs.stpme_plus.optimizer import copy_of, initialize
 from stpme_db.udfs.stpme_plus.training import Dataset, Trainer
-from stpme_db.udfs.trajectories import Trajectories
+from stpme_db.udfs.trajectories import Trajectories, first_fixes
 
 USUAL_CELLS = 512  # with more destination cells than this, their network sees fewer examples
 RECALIBRATED_SHARE = 0.25  # new trips that are less of the whole than this are too one-sided to calibrate on
@@ -85,17 +85,18 @@ def fit(start: Start, sample: Sample, threads: int) -> Calibration:
         for network in start.networks:
             initialize(network)
 
+    calibrates = new_share >= RECALIBRATED_SHARE and start.calibration.is_by_the_clock
     given_up = Event()
     with ThreadPoolExecutor(threads) as pool:
         try:
             trainers = _trainers(start, sample, others, given_up)
             trainings = [pool.submit(trainer.train, judged_on) for trainer in trainers]
-            without_held = pool.submit(_model_without, start, sample, held)
+            without_held = pool.submit(_model_without, start, sample, held) if calibrates else None
             for training in trainings:
                 training.result()
 
             calibrating = None
-            if new_share >= RECALIBRATED_SHARE and start.calibration.is_by_the_clock:
+            if without_held:
                 copies = Networks._make(map(copy_of, start.networks))._replace(neighbour=start.networks.neighbour)
                 frozen = without_held.result()._replace(networks=copies)
                 calibrating = pool.submit(_finish, frozen, sample, others, judged_on, held_share, given_up)
@@ -130,12 +131,10 @@ def _model_without(start: Start, sample: Sample, held: Ints) -> Model:
     """The model as it would be if the held trips were yet to come. It remembers the latest of the others."""
     is_earlier, is_past = np.ones(len(sample.objects), bool), np.ones(len(start.past.cell), bool)
     is_earlier[held] = is_past[sample.past_rows[held]] = False
-    (offsets, ts, lon, lat), earlier = sample.trips, np.flatnonzero(is_earlier)
+    (offsets, ts, _, _), earlier = sample.trips, np.flatnonzero(is_earlier)
     latest = earlier[np.argsort(-ts[offsets[earlier]], kind="stable")]
     latest = latest[np.cumsum(np.diff(offsets)[latest]) <= MOST_MOMENTS]
-    starts = np.append(0, np.cumsum(np.diff(offsets)[latest]))
-    fixes = np.arange(starts[-1]) + np.repeat(offsets[latest] - starts[:-1], np.diff(starts))
-    trips = Trajectories(starts, ts[fixes], lon[fixes], lat[fixes])
+    trips = first_fixes(sample.trips, latest, np.diff(offsets)[latest])
     remembered = RememberedTrips(trips, sample.objects[latest], sample.end_cells[latest])
     past = PastTrips._make(column[is_past] for column in start.past)
     return model_of(start.setting, start.ends, past, remembered, start.networks, Calibration())

@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stpme_db.udfs.answers import COVERAGE
+from stpme_db.udfs.answers import TAIL
 from stpme_db.udfs.jit import Float32s, inner_kernel
 from stpme_db.udfs.jit.lanes import LANES, load, maximum, repeat, total
 from stpme_db.udfs.stpme_plus.layout import OUTPUT, Margins, numbered
 
-TAIL = (1 - COVERAGE) / 2
 TAIL_LOGIT = math.log((1 - TAIL) / TAIL)
 ARRIVED_BIAS = -3.0  # an output of 0 stands for one trip in twenty being over
 BOUND_WEIGHT, ARRIVED_WEIGHT = 0.1, 0.3  # in the loss, beside the error of the median in typical trips
